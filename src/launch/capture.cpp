@@ -1,0 +1,138 @@
+#include "launch/capture.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "launch/launch_json.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace warpfit {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* manifest_name = "capture.json";
+constexpr const char* format_name = "warpfit-capture";
+constexpr std::size_t snapshots_per_launch = 2;
+
+void merge(Launch& into, Launch part) {
+  // Only the report that took a snapshot, or saw a fault, asked the driver about the kernel.
+  if (into.snapshots.empty() && (!part.snapshots.empty() || into.gpu.empty())) std::swap(into, part);
+  into.count += part.count;
+  into.total_microseconds += part.total_microseconds;
+  for (Snapshot& snapshot : part.snapshots) {
+    if (into.snapshots.size() < snapshots_per_launch) into.snapshots.push_back(std::move(snapshot));
+  }
+  if (into.findings.empty()) into.findings = part.findings;
+  if (into.obstacle.empty()) into.obstacle = part.obstacle;
+  if (!into.snapshots.empty()) into.obstacle.clear();
+}
+
+// Empty where the snapshot is whole.
+std::string damage_in(const fs::path& directory, const Snapshot& snapshot) {
+  if (!fs::is_regular_file(blob_path(directory, snapshot.cubin))) return "a kernel's code is missing";
+  for (const Buffer& buffer : snapshot.buffers) {
+    if (buffer.before.size() != divide_up(buffer.bytes, chunk_bytes)) return "a buffer's size is wrong";
+    for (std::size_t chunk = 0; chunk < buffer.before.size(); ++chunk) {
+      std::error_code missing;
+      const auto bytes = fs::file_size(blob_path(directory, buffer.before[chunk]), missing);
+      if (bytes != std::min(chunk_bytes, buffer.bytes - chunk * chunk_bytes)) {
+        return fmt::format("blobs/{} is missing or cut short", buffer.before[chunk]);
+      }
+    }
+  }
+  return "";
+}
+
+InputError damaged(const fs::path& directory, std::string_view cause) {
+  return InputError("the capture in {} is damaged ({}). Copy it again, or capture again", directory.string(),
+                    cause);
+}
+
+}  // namespace
+
+fs::path blob_path(const fs::path& directory, const std::string& name) {
+  return directory / "blobs" / fs::path(name).filename();
+}
+
+bool is_capture(const fs::path& directory) { return fs::is_regular_file(directory / manifest_name); }
+
+void save_capture(const Capture& capture) {
+  fs::remove_all(capture.directory / "parts");
+  write_file(capture.directory / manifest_name, to_line({{"format", format_name},
+                                                         {"version", capture_version},
+                                                         {"exit_code", capture.exit_code},
+                                                         {"losses", capture.losses},
+                                                         {"launches", capture.launches}}));
+}
+
+Capture load_capture(const fs::path& directory) {
+  if (!is_capture(directory)) {
+    throw InputError("{} holds no capture. Make one with `warpfit capture TARGET -o DIR`",
+                     directory.string());
+  }
+  Capture capture{fs::absolute(directory)};
+  try {
+    const json manifest = json::parse(read_file(directory / manifest_name));
+    if (manifest.at("format") != format_name) throw damaged(directory, "another program wrote it");
+    if (const int version = manifest.at("version"); version > capture_version) {
+      throw InputError("the capture in {} has version {}, and this warpfit reads up to {}. Update warpfit",
+                       directory.string(), version, capture_version);
+    }
+    manifest.at("exit_code").get_to(capture.exit_code);
+    manifest.at("losses").get_to(capture.losses);
+    manifest.at("launches").get_to(capture.launches);
+  } catch (const json::exception& error) {
+    throw damaged(directory, error.what());
+  }
+  for (const Launch& launch : capture.launches) {
+    for (const Snapshot& snapshot : launch.snapshots) {
+      if (launch.shape.threads() == 0) throw damaged(directory, "a launch has no threads");
+      if (const auto damage = damage_in(directory, snapshot); !damage.empty())
+        throw damaged(directory, damage);
+    }
+  }
+  return capture;
+}
+
+void create_capture_directory(const fs::path& directory) {
+  fs::create_directories(directory / "blobs");
+  fs::create_directories(directory / "parts");
+}
+
+void write_part(const fs::path& directory, const std::string& name, const std::vector<Launch>& launches,
+                const std::string& loss) {
+  write_file(directory / "parts" / (name + ".json"), to_line({{"launches", launches}, {"loss", loss}}));
+}
+
+void collect_parts(Capture& capture, const std::string& label) {
+  const std::set<fs::path> parts(fs::directory_iterator(capture.directory / "parts"), {});
+  std::map<std::pair<std::string, Shape>, Launch> groups;
+  for (const fs::path& path : parts) {
+    if (path.extension() != ".json") continue;
+    const json part = json::parse(read_file(path));
+    if (const std::string loss = part.at("loss"); !loss.empty()) capture.losses.push_back(loss);
+    for (Launch& launch : part.at("launches").get<std::vector<Launch>>()) {
+      const auto [group, is_new] = groups.try_emplace({launch.symbol, launch.shape}, launch);
+      if (!is_new) merge(group->second, std::move(launch));
+    }
+    fs::remove(path);
+  }
+  const auto first_new = static_cast<std::ptrdiff_t>(capture.launches.size());
+  for (auto& [key, launch] : groups) {
+    launch.label = label;
+    launch.count = std::max<std::uint64_t>(launch.count, 1);
+    if (launch.snapshots.empty() && launch.obstacle.empty()) {
+      launch.obstacle =
+          "it started from the GPU, while a graph was being built, or after a kernel had failed";
+    }
+    capture.launches.push_back(std::move(launch));
+  }
+  std::stable_sort(
+      capture.launches.begin() + first_new, capture.launches.end(),
+      [](const Launch& a, const Launch& b) { return a.total_microseconds > b.total_microseconds; });
+}
+
+}  // namespace warpfit

@@ -1,0 +1,60 @@
+#include "model/device.hpp"
+
+#include <boost/algorithm/string/erase.hpp>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace warpfit {
+namespace {
+
+std::string normalised(std::string_view name) {
+  std::string key;
+  for (const unsigned char letter : name) {
+    if (std::isalnum(letter) != 0) key += static_cast<char>(std::tolower(letter));
+  }
+  for (const char* brand : {"nvidia", "geforce", "tesla"}) boost::erase_all(key, brand);
+  return key;
+}
+
+bool names_capability(const std::string& key, int capability) {
+  for (const char* prefix : {"", "sm", "compute"}) {
+    for (const char* suffix : {"", "a", "f"}) {
+      if (key == fmt::format("{}{}{}", prefix, capability, suffix)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+const Architecture& find_architecture(int capability) {
+  for (const Architecture& architecture : architectures()) {
+    if (architecture.capability == capability) return architecture;
+  }
+  throw Error("compute capability {}.{} is not in warpfit's device table", capability / 10, capability % 10);
+}
+
+Device find_device(std::string_view name) {
+  const std::string key = normalised(name);
+  for (const Architecture& architecture : architectures()) {
+    if (names_capability(key, architecture.capability)) {
+      return {fmt::format("sm_{}", architecture.capability), architecture};
+    }
+  }
+  std::vector<std::string_view> near;
+  for (const Card& card : cards()) {
+    if (key == card.key || key == normalised(card.name)) {
+      return {std::string(card.name), find_architecture(card.capability), card.sms, 1.0 * card.gb_per_second};
+    }
+    const std::string stem = key.substr(0, key.size() > 3 ? key.size() - 2 : key.size());
+    if (!key.empty() && (card.key.find(stem) != std::string::npos || key.starts_with(card.key))) {
+      near.push_back(card.key);
+    }
+  }
+  throw InputError(
+      "unknown device '{}'.{} `warpfit devices` lists them all; a compute capability such as sm_86 works too",
+      name, near.empty() ? "" : fmt::format(" Did you mean {}?", fmt::join(near, ", ")));
+}
+
+}  // namespace warpfit

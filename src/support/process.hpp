@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/files.hpp"
+
+namespace warpfit {
+
+struct Command {
+  std::vector<std::string> arguments;                // the program first
+  std::map<std::string, std::string> environment{};  // added to ours
+};
+
+struct Finished {
+  int exit_code = 0;  // 128 plus the signal, where one ended it
+  std::string output;
+  std::string errors;
+};
+
+// A name without a slash is looked up in PATH.
+std::optional<fs::path> find_program(const std::string& name);
+
+Finished run_quietly(const Command& command);
+
+enum class ProgramOutput { standard_output, standard_error, discard };
+
+// Runs a user's program with our standard input, and returns its exit code.
+int run_program(const Command& command, ProgramOutput output);
+
+// A child that answers each line with a line, on descriptor 3. It dies with this object, and
+// Ctrl-C does not reach it.
+class Helper {
+ public:
+  static constexpr int descriptor = 3;
+
+  explicit Helper(const Command& command);
+  Helper(const Helper&) = delete;
+  Helper& operator=(const Helper&) = delete;
+  ~Helper();
+
+  struct Reply {
+    enum class Status { answered, died, timed_out } status;
+    std::string line;
+  };
+  Reply ask(const std::string& line, std::chrono::duration<double> limit);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace warpfit

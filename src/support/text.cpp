@@ -1,0 +1,79 @@
+#include "support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+
+namespace warpfit {
+namespace {
+
+bool in_identifier(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+}  // namespace
+
+std::string format_time(double microseconds) {
+  if (microseconds >= 1e6) return fmt::format("{:.2f} s", microseconds / 1e6);
+  if (microseconds >= 1e3) return fmt::format("{:.3f} ms", microseconds / 1e3);
+  return fmt::format("{:.1f} us", microseconds);
+}
+
+std::string count_of(std::uint64_t count, std::string_view noun) {
+  if (count == 1) return fmt::format("1 {}", noun);
+  return fmt::format("{} {}{}", count, noun, noun.ends_with("ch") ? "es" : "s");
+}
+
+std::vector<std::string> split_list(std::string_view text, char separator, Angles angles) {
+  const std::size_t kinds = angles == Angles::brackets ? 4 : 3;
+  std::vector<std::string> parts(1);
+  int depth = 0;
+  for (const char letter : text) {
+    if (std::string_view("([{<", kinds).find(letter) != std::string_view::npos) ++depth;
+    if (std::string_view(")]}>", kinds).find(letter) != std::string_view::npos) --depth;
+    if (letter == separator && depth == 0) {
+      parts.emplace_back();
+    } else {
+      parts.back() += letter;
+    }
+  }
+  for (auto& part : parts) boost::trim(part);
+  return parts;
+}
+
+bool is_identifier(std::string_view text) {
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
+         std::ranges::all_of(text, in_identifier);
+}
+
+std::size_t find_word(std::string_view text, std::string_view word, std::size_t from) {
+  for (auto at = text.find(word, from); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || !in_identifier(text[at - 1])) && (end == text.size() || !in_identifier(text[end])))
+      return at;
+  }
+  return std::string_view::npos;
+}
+
+std::string blank_comments(std::string source) {
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    if (source[at] == '"') {
+      for (++at; at < source.size() && source[at] != '"' && source[at] != '\n'; ++at) {
+        if (source[at] == '\\') ++at;
+      }
+      continue;
+    }
+    const bool to_line_end = source.compare(at, 2, "//") == 0;
+    if (!to_line_end && source.compare(at, 2, "/*") != 0) continue;
+    const std::size_t close = source.find(to_line_end ? "\n" : "*/", at + 2);
+    const std::size_t end = close == std::string::npos ? source.size() : close + (to_line_end ? 0 : 2);
+    for (; at < end; ++at) {
+      if (source[at] != '\n') source[at] = ' ';
+    }
+    --at;
+  }
+  return source;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpfit {
+
+std::string format_time(double microseconds);
+
+// "1 block", "3 blocks".
+std::string count_of(std::uint64_t count, std::string_view noun);
+
+// What < and > are: brackets in types, operators in values.
+enum class Angles { brackets, operators };
+
+// Splits at separators that are outside every kind of bracket, and trims the parts.
+std::vector<std::string> split_list(std::string_view text, char separator = ',',
+                                    Angles angles = Angles::brackets);
+
+bool is_identifier(std::string_view text);
+
+// The position of `word` as a whole identifier, or npos.
+std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0);
+
+// Source text with its comments turned to spaces, so that positions stay the same.
+std::string blank_comments(std::string source);
+
+}  // namespace warpfit
