@@ -1,0 +1,19 @@
+#pragma once
+
+#include "intake/target.hpp"
+
+namespace warpfit {
+
+// One file for nvcc, with all its flags.
+struct Unit {
+  fs::path file;
+  std::vector<std::string> flags;
+};
+
+// What is compiled for a GPU of this compute capability: objects and libraries are not, and a launch
+// line's main stands in for the files that it includes.
+std::vector<Unit> units_of(const Sources& sources, int capability);
+
+fs::path build_program(const Sources& sources, int capability);
+
+}  // namespace warpfit

@@ -1,0 +1,33 @@
+#include "intake/inject/parts.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "launch/capture.hpp"
+
+namespace warpfit::inject {
+
+// Names sort by time, and stay apart where process ids repeat.
+Parts::Parts(fs::path directory)
+    : directory_(std::move(directory)),
+      process_(fmt::format("{}-{}", std::chrono::system_clock::now().time_since_epoch().count(), getpid())) {}
+
+void Parts::add(const Launch& launch) { write_part(directory_, next_name(), {launch}); }
+
+void Parts::replace_tally(const std::vector<Launch>& launches) {
+  write_part(directory_, process_ + "-tally", launches);
+}
+
+void Parts::add_loss(const std::string& cause) noexcept {
+  try {
+    write_part(directory_, next_name(), {}, cause);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "warpfit: %s; %s\n", cause.c_str(), error.what());
+  }
+}
+
+std::string Parts::next_name() { return fmt::format("{}-{:08}", process_, written_++); }
+
+}  // namespace warpfit::inject

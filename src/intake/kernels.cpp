@@ -1,0 +1,81 @@
+#include "intake/kernels.hpp"
+
+#include <algorithm>
+#include <regex>
+#include <sstream>
+
+#include "intake/build.hpp"
+#include "intake/nvcc.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpfit {
+namespace {
+
+int nearest_compilable(int capability) {
+  std::istringstream codes(run_nvcc({"--list-gpu-code"}).output);
+  int nearest = 0;
+  for (std::string code; codes >> code;) {
+    const int offered = std::stoi(code.substr(code.find('_') + 1));
+    if (nearest == 0 || std::abs(offered - capability) < std::abs(nearest - capability)) nearest = offered;
+  }
+  return nearest;
+}
+
+int launch_bound(const std::string& ptx, const std::string& symbol) {
+  static const std::regex bound(R"(\.(?:maxntid|reqntid) ([0-9, ]+))");
+  const std::size_t entry = ptx.find(".entry " + symbol + "(");
+  if (entry == std::string::npos) return max_block_threads;
+  const std::string head = ptx.substr(entry, ptx.find('{', entry) - entry);
+  std::smatch match;
+  if (!std::regex_search(head, match, bound)) return max_block_threads;
+  int threads = 1;
+  for (const std::string& extent : split_list(match.str(1))) threads *= std::stoi(extent);
+  return std::min(threads, max_block_threads);
+}
+
+int number_before(const std::string& line, const char* unit, int otherwise) {
+  const std::size_t end = line.find(unit);
+  return end == std::string::npos ? otherwise : std::stoi(line.substr(line.rfind(' ', end - 1) + 1));
+}
+
+}  // namespace
+
+std::vector<Kernel> parse_kernels(const std::string& ptx, const std::string& ptxas_log) {
+  std::vector<Kernel> kernels;
+  std::istringstream lines(ptxas_log);
+  std::string symbol;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("Compiling entry function '") != std::string::npos) {
+      const std::size_t first = line.find('\'') + 1;
+      symbol = line.substr(first, line.find('\'', first) - first);
+    } else if (line.find(": Used ") != std::string::npos && !symbol.empty()) {
+      const Resources resources{number_before(line, " registers", 0), number_before(line, " bytes smem", 0),
+                                launch_bound(ptx, symbol), number_before(line, " barriers", 1)};
+      kernels.push_back({std::exchange(symbol, ""), resources});
+    }
+  }
+  std::ranges::sort(kernels, {},
+                    [&](const Kernel& kernel) { return ptx.find(".entry " + kernel.symbol + "("); });
+  return kernels;
+}
+
+CompiledKernels compile_kernels(const Sources& sources, int capability) {
+  CompiledKernels compiled{nearest_compilable(capability), {}};
+  for (const Unit& unit : units_of(sources, compiled.capability)) {
+    const auto language = std::ranges::find(unit.flags, "-x");
+    if (unit.file.extension() != ".cu" && language == unit.flags.end()) continue;
+    const fs::path ptx = compile(unit.file, "-ptx", unit.flags);
+    const TempDirectory work;
+    std::vector<std::string> arguments = without_language(unit.flags);
+    arguments.insert(arguments.end(),
+                     {"-cubin", "-Xptxas=-v", ptx.string(), "-o", (work.path() / "unused").string()});
+    for (Kernel& kernel : parse_kernels(read_file(ptx), run_nvcc(arguments).errors)) {
+      if (std::ranges::count(compiled.kernels, kernel.symbol, &Kernel::symbol) == 0)
+        compiled.kernels.push_back(std::move(kernel));
+    }
+  }
+  return compiled;
+}
+
+}  // namespace warpfit

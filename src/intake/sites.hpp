@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "intake/target.hpp"
+
+namespace warpfit {
+
+struct Site {
+  std::string file;
+  int line = 0;
+};
+
+// Where these files launch a kernel of this name. Empty unless there is exactly one such place.
+std::optional<Site> find_launch_site(const std::vector<fs::path>& files, const std::string& kernel);
+
+}  // namespace warpfit
