@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "launch/launch.hpp"
+#include "replay/census.hpp"
+#include "replay/compare.hpp"
+#include "replay/fill.hpp"
+#include "support/error.hpp"
+
+namespace warpfit {
+
+// One build of a kernel, with its arguments.
+struct Code {
+  std::string symbol;
+  Snapshot snapshot;
+};
+
+// What to run again, and how.
+struct Replay {
+  std::string directory;  // of the capture
+  Code original;
+  // What candidates run, on the original's memory: the original, or a build with other constants.
+  Code varied;
+  Shape shape;
+  Dim3 cluster{1, 1, 1};
+  bool cooperative = false;
+  bool warm_cache = false;
+  double tolerance = -1;  // negative for the default of each element type
+};
+
+struct Candidate {
+  Shape shape;
+  bool is_original = false;
+};
+
+// How memory starts a run: one entry for each of spans_of().
+using Scenario = std::vector<Start>;
+
+enum class Failure { refused, crashed, hung };
+
+class LaunchFailure : public Error {
+ public:
+  LaunchFailure(Failure kind, const std::string& detail) : Error("{}", detail), kind_(kind) {}
+  Failure kind() const { return kind_; }
+
+ private:
+  Failure kind_;
+};
+
+// The original, run once on captured memory.
+struct Baseline {
+  std::vector<Census> census;       // of each span afterwards
+  std::vector<int> unlike_buffers;  // those that ended otherwise than in the program
+  double microseconds = 0;
+};
+
+// Runs a captured launch with other shapes. Each call starts from fresh memory, and throws
+// LaunchFailure where a kernel does not finish; later calls are none the worse for it.
+class Replayer {
+ public:
+  virtual ~Replayer() = default;
+
+  virtual Baseline baseline() = 0;
+
+  // Runs the candidate from `start`, and compares each span with what the original makes of `reference`.
+  virtual std::vector<Difference> compare(const Candidate& candidate, const Scenario& start,
+                                          const Scenario& reference) = 0;
+
+  // Microseconds on captured memory, by candidate and round. The candidates take turns.
+  virtual std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds) = 0;
+};
+
+using OpenReplayer = std::function<std::unique_ptr<Replayer>(const Replay&)>;
+
+// The buffers as they were captured, and noise in the guards.
+Scenario as_captured(const Code& code);
+
+}  // namespace warpfit
