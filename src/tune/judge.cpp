@@ -1,0 +1,190 @@
+#include "tune/judge.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "launch/faults.hpp"
+
+namespace warpfit {
+namespace {
+
+constexpr const char* likely_cause =
+    "it may use textures, device malloc, or pointers to functions or variables";
+
+}  // namespace
+
+Judge::Judge(Replayer& replayer, const Replay& replay)
+    : replayer_(replayer),
+      replay_(replay),
+      spans_(spans_of(replay.original.symbol, replay.original.snapshot)) {
+  try {
+    const Baseline baseline = replayer_.baseline();
+    original_microseconds_ = baseline.microseconds;
+    profiles_ = profile_spans(replay.original, baseline.census);
+    captured_ = captured_scenario(profiles_);
+    check_original(baseline);
+  } catch (const LaunchFailure& failure) {
+    throw Error("its replay {}; {}", verdict_on(failure).reason, likely_cause);
+  }
+  find_outputs();
+  choose_disturbance();
+}
+
+Verdict Judge::run(const Candidate& candidate, const Scenario& scenario) {
+  try {
+    return verdict_on(replayer_.compare(candidate, scenario, scenario), spans_, scenario, replay_);
+  } catch (const LaunchFailure& failure) {
+    return verdict_on(failure);
+  }
+}
+
+bool Judge::original_repeats(const Scenario& scenario) {
+  return run({replay_.shape, true}, scenario).passed();
+}
+
+void Judge::check_guards(const std::vector<Difference>& effect) const {
+  for (std::size_t index = 0; index < spans_.size(); ++index) {
+    if (!spans_[index].is_guard() || effect[index].changed == 0) continue;
+    // Further out may lie a buffer that the capture missed.
+    constexpr std::uint64_t allocation_alignment = 256;
+    if (index == 0 || spans_[index - 1].range.end() != spans_[index].range.address ||
+        effect[index].first_changed >= allocation_alignment) {
+      throw Error("it writes to memory that none of its arguments leads to");
+    }
+    Finding finding = illegal_address();
+    finding.message =
+        "the kernel writes past the end of " + describe(spans_[index - 1], replay_.original.snapshot);
+    throw FaultyLaunch(finding);
+  }
+}
+
+// A buffer may end otherwise than in the program only if it also varies between replays.
+void Judge::check_original(const Baseline& baseline) {
+  std::set<int> unexplained(baseline.unlike_buffers.begin(), baseline.unlike_buffers.end());
+  constexpr int most_runs = 8;
+  for (int runs = 0; runs < most_runs && (runs < 2 || !unexplained.empty()); ++runs) {
+    const std::vector<Difference> differences =
+        replayer_.compare({replay_.shape, true}, captured_, captured_);
+    check_guards(differences);
+    if (const Verdict verdict = verdict_on(differences, spans_, captured_, replay_); !verdict.passed()) {
+      throw Error("the original {} from run to run, so no launch can be checked against it{}", verdict.reason,
+                  verdict.error > 0
+                      ? fmt::format("; if a relative error of {:.1e} is only rounding, raise --tolerance",
+                                    verdict.error)
+                      : "");
+    }
+    for (std::size_t index = 0; index < spans_.size(); ++index) {
+      if (differences[index].differing != 0) unexplained.erase(spans_[index].buffer);
+    }
+  }
+  if (unexplained.empty()) return;
+  const Span& span = *std::ranges::find(spans_, *unexplained.begin(), &Span::buffer);
+  throw Error("its replay does not reproduce the program's results in {}; {}, or read out of bounds",
+              describe(span, replay_.original.snapshot), likely_cause);
+}
+
+// An output is a span whose old content does not matter: changed, it still ends as before.
+void Judge::find_outputs() {
+  std::vector<std::size_t> unknown;
+  for (std::size_t index = 0; index < spans_.size(); ++index) {
+    if (!profiles_[index].keep && !spans_[index].is_const) unknown.push_back(index);
+  }
+  constexpr std::size_t most_probes = 16;
+  std::ranges::stable_partition(unknown, [&](std::size_t index) { return spans_[index].argument >= 0; });
+  unknown.resize(std::min(unknown.size(), most_probes));
+  for (const std::size_t probed : unknown) {
+    try {
+      const auto differences =
+          replayer_.compare({replay_.shape, true}, probe_scenario(profiles_, probed), captured_);
+      std::uint64_t consequences = 0;
+      for (const Difference& difference : differences) consequences += difference.wrong;
+      profiles_[probed].write_only =
+          differences[probed].changed != 0 && consequences == differences[probed].unwritten;
+    } catch (const LaunchFailure&) {
+      profiles_[probed].write_only = false;
+    }
+  }
+}
+
+void Judge::choose_disturbance() {
+  std::vector<Difference> effect;
+  for (const Boldness boldness : {Boldness::untyped_zeros_as_floats, Boldness::zeros_and_integers,
+                                  Boldness::floats_only, Boldness::outputs_only}) {
+    const Scenario scenario = disturbed_scenario(profiles_, boldness);
+    if (scenario == disturbed_) continue;
+    disturbed_ = scenario;
+    try {
+      effect = replayer_.compare({replay_.shape, true}, scenario, scenario);
+    } catch (const LaunchFailure&) {
+      continue;
+    }
+    bool stays_inside = true;
+    for (std::size_t index = 0; index < spans_.size(); ++index)
+      stays_inside &= !spans_[index].is_guard() || effect[index].changed == 0;
+    if (stays_inside && verdict_on(effect, spans_, scenario, replay_).passed()) break;
+    effect.clear();
+  }
+  if (effect.empty())
+    throw Error("it fails on any data but the captured, so a launch that skips work could pass for right");
+
+  bool has_flat_input = false;
+  bool has_telling_input = false;
+  bool roles_known = true;
+  for (std::size_t index = 0; index < spans_.size(); ++index) {
+    const SpanProfile& profile = profiles_[index];
+    if (profile.span.is_guard()) continue;
+    const bool stays_zero =
+        profile.all_zero && profile.monotonous &&
+        (disturbed_[index].fill == Fill::captured || disturbed_[index].fill == Fill::jitter);
+    if (!profile.write_only && !profile.keep && effect[index].changed == 0) {
+      has_flat_input |= stays_zero;
+      has_telling_input |= !stays_zero && profile.span.range.bytes > 8;
+    }
+    written_elements_ += effect[index].changed;
+    if (profile.span.argument < 0) continue;
+    roles_known &= profile.span.declared != Element::unknown;
+    const std::uint64_t written = effect[index].changed * format_of(profile.element).bits / 8;
+    bytes_moved_ += written + (profile.write_only ? 0 : written != 0 ? written : profile.span.range.bytes);
+  }
+  if (!roles_known) bytes_moved_ = 0;
+  if (has_flat_input && !has_telling_input) {
+    throw Error("its input is all zero and it fails on other data, so a wrong launch could pass for right");
+  }
+}
+
+Verdict Judge::screen(const Shape& shape) {
+  Verdict verdict = run({shape}, disturbed_);
+  if (verdict.kind != Verdict::Kind::close) return verdict;
+  const Scenario ends = ends_scenario(profiles_, disturbed_);
+  if (!ends_usable_) ends_usable_ = original_repeats(ends);
+  return *ends_usable_ ? worse_of(verdict, run({shape}, ends)) : verdict;
+}
+
+// With few results, as of a maximum, a lost item changes nothing unless it happens to decide them.
+Verdict Judge::run_rotations(const Shape& shape) {
+  constexpr std::uint64_t many_results = 256;
+  const int rounds = written_elements_ >= many_results ? 2 : 40;
+  Verdict worst;
+  bool integers_too = written_elements_ < many_results;
+  for (int round = 1; round <= rounds && worst.passed(); ++round) {
+    const Scenario scenario = rotated_scenario(profiles_, disturbed_, round, integers_too);
+    const Verdict verdict = run({shape}, scenario);
+    if (verdict.passed() || original_repeats(scenario)) {
+      worst = worse_of(worst, verdict);
+    } else if (!std::exchange(integers_too, false)) {
+      break;
+    }
+  }
+  return worst;
+}
+
+Verdict Judge::confirm(const Shape& shape) {
+  Verdict worst = screen(shape);
+  // A race shows only now and then.
+  constexpr int runs = 3;
+  for (int done = 0; done < runs && worst.passed(); ++done) worst = worse_of(worst, run({shape}, captured_));
+  return worst.passed() ? worse_of(worst, run_rotations(shape)) : worst;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+
+#include "tune/scenarios.hpp"
+#include "tune/verdict.hpp"
+
+namespace warpfit {
+
+// The original launch is itself at fault.
+class FaultyLaunch : public Error {
+ public:
+  explicit FaultyLaunch(Finding finding) : Error("{}", finding.message), finding_(std::move(finding)) {}
+  const Finding& finding() const { return finding_; }
+
+ private:
+  Finding finding_;
+};
+
+// Decides whether another launch does what the original does.
+class Judge {
+ public:
+  // Throws where the original gives nothing to hold a candidate against.
+  Judge(Replayer& replayer, const Replay& replay);
+
+  // Enough to steer a search.
+  Verdict screen(const Shape& shape);
+  // What a launch must pass to be recommended.
+  Verdict confirm(const Shape& shape);
+
+  bool original_has_effect() const { return written_elements_ != 0; }
+  double original_microseconds() const { return original_microseconds_; }
+  // Each buffer read once and each result written once. 0 where the buffers' roles are unknown.
+  std::uint64_t bytes_moved() const { return bytes_moved_; }
+
+ private:
+  Verdict run(const Candidate& candidate, const Scenario& scenario);
+  bool original_repeats(const Scenario& scenario);
+  void check_original(const Baseline& baseline);
+  void check_guards(const std::vector<Difference>& effect) const;
+  void find_outputs();
+  void choose_disturbance();
+  Verdict run_rotations(const Shape& shape);
+
+  Replayer& replayer_;
+  const Replay& replay_;
+  std::vector<Span> spans_;
+  std::vector<SpanProfile> profiles_;
+  Scenario captured_;
+  Scenario disturbed_;
+  std::optional<bool> ends_usable_;
+  double original_microseconds_ = 0;
+  std::uint64_t written_elements_ = 0;
+  std::uint64_t bytes_moved_ = 0;
+};
+
+}  // namespace warpfit

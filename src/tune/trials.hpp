@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "model/device.hpp"
+#include "tune/judge.hpp"
+
+namespace warpfit {
+
+struct Trial {
+  Shape shape;
+  Verdict verdict;
+  double microseconds = 0;  // where it passed
+};
+
+// The shapes tried for one kernel, each checked and timed once.
+class Trials {
+ public:
+  using Observer = std::function<void(std::size_t tried, double best_microseconds)>;
+
+  Trials(Replayer& replayer, Judge& judge, Observer observer)
+      : replayer_(replayer), judge_(judge), observer_(std::move(observer)) {}
+
+  const Trial& attempt(const Shape& shape);
+  const Trial* find(const Shape& shape) const;
+  // For a shape that passed here, and failed a closer look.
+  void reject(const Shape& shape, const Verdict& verdict);
+
+  const std::deque<Trial>& all() const { return trials_; }
+  // Those that passed, the fastest first.
+  std::vector<Trial> ranking() const;
+
+  int workers_lost() const;
+
+ private:
+  double time(const Shape& shape);
+
+  Replayer& replayer_;
+  Judge& judge_;
+  Observer observer_;
+  std::deque<Trial> trials_;
+  double best_microseconds_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace warpfit

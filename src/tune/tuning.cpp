@@ -1,0 +1,122 @@
+#include "tune/tuning.hpp"
+
+#include "support/interrupt.hpp"
+#include "tune/explore.hpp"
+#include "tune/learn.hpp"
+
+namespace warpfit {
+namespace {
+
+// One snapshot, ready to judge shapes on.
+struct Stage {
+  Stage(const Bench& bench, const Launch& original, const Launch& varied, std::size_t snapshot)
+      : replay{bench.directory,
+               {original.symbol, original.snapshots.at(snapshot)},
+               {varied.symbol, varied.snapshots.at(snapshot)},
+               original.shape,
+               original.cluster,
+               original.cooperative,
+               bench.options.warm_cache,
+               bench.options.tolerance},
+        replayer(bench.open(replay)),
+        judge(*replayer, replay) {}
+
+  Replay replay;
+  std::unique_ptr<Replayer> replayer;
+  Judge judge;
+};
+
+class Tuner {
+ public:
+  Tuner(const Bench& bench, const Launch& original, const Launch& varied)
+      : bench_(bench),
+        original_(original),
+        varied_(varied),
+        stage_(bench, original, varied, 0),
+        trials_(*stage_.replayer, stage_.judge, bench.observer) {}
+
+  Tuning tune() {
+    if (!stage_.judge.original_has_effect())
+      throw Error("it changes no memory, so every launch would look right");
+    if (const Verdict own = trials_.attempt(varied_.shape).verdict; !own.passed()) {
+      throw Error("with its own shape it {}{}", own.reason,
+                  is_original(varied_.shape) ? " from run to run" : "");
+    }
+    Space space{bench_.device, varied_};
+    space.usage = learn_usage(space, trials_);
+    explore(space, trials_);
+
+    Tuning tuning = choose();
+    tuning.usage = describe(space.usage, varied_.shape);
+    tuning.has_free_grid = space.usage.first_free_axis() >= 0;
+    tuning.trials.assign(trials_.all().begin(), trials_.all().end());
+    if (needs_power_of_two(trials_.all(), varied_.shape))
+      tuning.notes.emplace_back("works only where the block size is a power of two");
+    if (trials_.workers_lost() >= most_workers_lost) {
+      tuning.notes.push_back(
+          fmt::format("the search ended after {} crashes or hangs", trials_.workers_lost()));
+    }
+    if (interrupted()) tuning.notes.emplace_back("interrupted: this is the best so far");
+    // Above the memory's bandwidth, the kernel cannot have read all of its buffers.
+    const double gb_per_second =
+        static_cast<double>(stage_.judge.bytes_moved()) / tuning.duel.challenger_microseconds / 1e3;
+    if (gb_per_second <= bench_.device.gb_per_second) tuning.bytes_moved = stage_.judge.bytes_moved();
+    return tuning;
+  }
+
+ private:
+  bool is_original(const Shape& shape) const { return &varied_ == &original_ && shape == original_.shape; }
+
+  // The program launched this kernel and shape with other arguments too, and the line to paste serves both.
+  Verdict confirm_on_other_arguments(const Shape& shape) {
+    if (original_.snapshots.size() < 2) return {};
+    try {
+      if (varied_.snapshots.size() < 2) throw Error("this build did not make that launch");
+      if (!other_stage_) other_stage_.emplace(bench_, original_, varied_, 1);
+    } catch (const Error& error) {
+      return {Verdict::Kind::wrong,
+              fmt::format("cannot be checked on the kernel's later arguments ({})", error.what())};
+    }
+    Verdict verdict = other_stage_->judge.confirm(shape);
+    if (!verdict.passed()) verdict.reason += ", with the kernel's later arguments";
+    return verdict;
+  }
+
+  std::vector<Shape> finalists() {
+    constexpr std::size_t most_finalists = 6;
+    std::vector<Shape> shapes = race(*stage_.replayer, trials_.ranking());
+    shapes.resize(std::min(shapes.size(), most_finalists));
+    shapes.push_back(varied_.shape);
+    return shapes;
+  }
+
+  Tuning choose() {
+    for (const Shape& shape : finalists()) {
+      if (is_original(shape)) break;
+      const Duel result = duel(*stage_.replayer, original_.shape, shape);
+      if (&varied_ == &original_ && !result.is_gain()) break;
+      Verdict match = stage_.judge.confirm(shape);
+      if (match.passed()) match = worse_of(match, confirm_on_other_arguments(shape));
+      if (match.passed()) return {shape, varied_.resources, result, match};
+      trials_.reject(shape, match);
+    }
+    if (&varied_ != &original_) throw Error("it {}", trials_.find(varied_.shape)->verdict.reason);
+    const double microseconds = trials_.find(original_.shape)->microseconds;
+    return {original_.shape, original_.resources, {microseconds, microseconds}};
+  }
+
+  const Bench& bench_;
+  const Launch& original_;
+  const Launch& varied_;
+  Stage stage_;
+  std::optional<Stage> other_stage_;
+  Trials trials_;
+};
+
+}  // namespace
+
+Tuning tune_launch(const Bench& bench, const Launch& original, const Launch& varied) {
+  return Tuner(bench, original, varied).tune();
+}
+
+}  // namespace warpfit

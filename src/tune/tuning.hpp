@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tune/race.hpp"
+
+namespace warpfit {
+
+// What the search for one launch found.
+struct Tuning {
+  Shape best;           // the original's where nothing beats it
+  Resources resources;  // of the build that `best` runs
+  Duel duel{};
+  Verdict match{};
+  std::string usage{};
+  bool has_free_grid = false;
+  std::vector<Trial> trials{};
+  std::vector<std::string> notes{};
+  std::uint64_t bytes_moved = 0;  // 0 where unknown
+};
+
+struct TuneOptions {
+  bool warm_cache = false;
+  double tolerance = -1;  // negative for the default of each element type
+};
+
+// Where launches are run again.
+struct Bench {
+  const Device& device;
+  OpenReplayer open;
+  std::string directory;  // of the capture
+  TuneOptions options{};
+  Trials::Observer observer{};
+};
+
+// Searches the shapes of `varied`, which is `original` or the same launch from a build with other constants.
+// Throws where no launch can be checked, or where none of that build's gives the original's results.
+Tuning tune_launch(const Bench& bench, const Launch& original, const Launch& varied);
+
+}  // namespace warpfit
