@@ -1,0 +1,30 @@
+// A grid-stride copy, launched with the 56 blocks that fill a Tesla M2050 (14 SMs, 4 blocks each).
+//   warpfit tune examples/strided_copy/before.cu [-- ELEMENTS]
+#include <cstdio>
+#include <cstdlib>
+
+#define NUMTHREADS 384
+
+__global__ void __launch_bounds__(NUMTHREADS, 1536 / NUMTHREADS)
+    strided_copy(const double* in, double* out, size_t n) {
+  const size_t stride = size_t{gridDim.x} * blockDim.x;
+  for (size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < n; i += stride) out[i] = in[i];
+}
+
+int main(int argc, char** argv) {
+  const size_t n = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 563'844'000;
+  double* in = nullptr;
+  double* out = nullptr;
+  if (cudaMalloc(&in, n * sizeof(double)) != cudaSuccess ||
+      cudaMalloc(&out, n * sizeof(double)) != cudaSuccess) {
+    std::fprintf(stderr, "cannot allocate %zu doubles twice; pass a smaller count\n", n);
+    return 1;
+  }
+  cudaMemset(in, 0x3f, n * sizeof(double));
+
+  strided_copy<<<56, NUMTHREADS>>>(in, out, n);
+
+  double last = 0;
+  cudaMemcpy(&last, out + n - 1, sizeof(last), cudaMemcpyDeviceToHost);
+  return cudaGetLastError() == cudaSuccess && last > 0 ? 0 : 1;
+}

@@ -1,0 +1,50 @@
+# One library for each directory. A part may include only what it links, so dependencies point one way.
+function(add_part name directory)
+  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(warpfit_${name} STATIC ${sources})
+  list(TRANSFORM ARGN PREPEND warpfit_)
+  target_link_libraries(warpfit_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_part(support support)
+target_include_directories(warpfit_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(warpfit_support PRIVATE BOOST_PROCESS_USE_STD_FS)
+target_link_libraries(warpfit_support PUBLIC Boost::headers fmt::fmt-header-only Threads::Threads)
+
+add_part(model model support)
+
+add_part(launch launch model)
+target_link_libraries(warpfit_launch PUBLIC nlohmann_json::nlohmann_json)
+
+add_part(driver driver launch)
+target_include_directories(warpfit_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(warpfit_driver PUBLIC ${CMAKE_DL_LIBS})
+embed_kernels(warpfit_driver driver/survey_kernel.cu)
+
+file(GLOB injected CONFIGURE_DEPENDS intake/inject/*.cpp)
+add_library(warpfit_capture MODULE ${injected})
+target_link_libraries(warpfit_capture PRIVATE warpfit_driver CUDA::cupti)
+
+add_part(replay replay launch)
+add_part(gpu gpu replay)
+
+add_part(device_replay gpu/worker replay driver)
+embed_kernels(warpfit_device_replay gpu/worker/span_kernels.cu)
+add_executable(warpfit-worker gpu/worker/main.cpp)
+target_link_libraries(warpfit-worker PRIVATE warpfit_device_replay)
+set_target_properties(warpfit-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+add_part(tune tune replay)
+add_part(report report tune)
+
+add_part(intake intake launch)
+target_compile_definitions(warpfit_intake PRIVATE WARPFIT_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
+foreach(header buffers.cuh npy.hpp)
+  configure_file(intake/runtime/${header} ${PROJECT_BINARY_DIR}/share/warpfit/${header} COPYONLY)
+endforeach()
+
+add_part(cli cli gpu intake report)
+add_executable(warpfit cli/main.cpp)
+target_compile_definitions(warpfit PRIVATE WARPFIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(warpfit PRIVATE warpfit_cli CLI11::CLI11)
+add_dependencies(warpfit warpfit-worker warpfit_capture)

@@ -1,0 +1,32 @@
+#include "cli/commands.hpp"
+#include "cli/launches.hpp"
+#include "gpu/gpu.hpp"
+
+namespace warpfit {
+
+ExitCode run_capture(const Options& options) {
+  const Target target = parse_target(options.target);
+  if (std::holds_alternative<SavedCapture>(target))
+    throw InputError("that is a capture already. Copy its directory instead");
+  fs::path output = fs::weakly_canonical(fs::absolute(options.output));
+  if (!output.has_filename()) output = output.parent_path();
+  if (fs::exists(output) && !(fs::is_directory(output) && fs::is_empty(output))) {
+    throw InputError("{} exists already. Remove it, or name a new directory", options.output);
+  }
+  const std::optional<Gpu> gpu = Gpu::find();
+  if (!gpu) throw Error("no GPU was found, and capturing needs one");
+
+  // The capture appears under its name only when it is whole.
+  fs::create_directories(output.parent_path());
+  const TempDirectory partial(output.parent_path());
+  Progress progress;
+  const Capture capture = capture_target(options, target, gpu->device(), partial.path(), progress).capture;
+  if (!capture.launches.empty()) {
+    save_capture(capture);
+    fs::rename(partial.path(), output);
+    fmt::print(stderr, "warpfit: saved in {}\n", options.output);
+  }
+  return finish(options, target, report_on(capture, gpu->device()));
+}
+
+}  // namespace warpfit

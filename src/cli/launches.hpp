@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <set>
+
+#include "cli/options.hpp"
+#include "cli/progress.hpp"
+#include "intake/record.hpp"
+#include "launch/signature.hpp"
+#include "report/report.hpp"
+
+// The steps from a target to a report that the commands share.
+namespace warpfit {
+
+// Keeps the kernels or launches that match. It is an error if that leaves none.
+template <class Item>
+void keep_matching(std::vector<Item>& items, const std::string& pattern) {
+  std::set<std::string> names;
+  for (const Item& item : items) names.insert(parse_signature(item.symbol).name);
+  std::erase_if(items, [&](const Item& item) { return !matches_kernel(pattern, item.symbol); });
+  if (items.empty() && !names.empty())
+    throw InputError("--kernel {} matches none of {}", pattern, fmt::join(names, ", "));
+}
+
+struct Captured {
+  Capture capture;
+  std::vector<Variant> variants{};
+};
+
+// Builds and runs the target as needed, once more for each --vary setting. New files go to `directory`.
+Captured capture_target(const Options& options, Target target, const Device& device,
+                        const fs::path& directory, Progress& progress);
+
+Report report_on(const Capture& capture, const Device& device);
+
+// Adds the place of each launch, and prints.
+ExitCode finish(const Options& options, const Target& target, Report report);
+
+}  // namespace warpfit

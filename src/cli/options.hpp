@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "intake/target.hpp"
+#include "tune/tuning.hpp"
+
+namespace warpfit {
+
+// The command line, as each command sees it.
+struct Options {
+  TargetWords target;
+  std::string device;  // empty for the GPU in this machine, or else an H100
+  bool no_gpu = false;
+  std::string kernels;
+  bool json = false;
+  bool verbose = false;
+
+  TuneOptions tune;
+  std::vector<std::string> constants;
+  std::size_t top = 0;  // 0 for all
+
+  std::string output;
+
+  int registers = -1;  // negative where not given
+  int block = 0;
+  int shared = 0;
+};
+
+}  // namespace warpfit

@@ -1,0 +1,183 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "launch/signature.hpp"
+
+namespace warpfit {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string document(const Json& fields) {
+  Json whole{{"schema", 1}};
+  whole.update(fields);
+  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string capability_text(int capability) { return fmt::format("{}.{}", capability / 10, capability % 10); }
+
+Json json_of(const Device& device) {
+  return {{"name", device.name},
+          {"compute_capability", capability_text(device.architecture.capability)},
+          {"sms", device.sms}};
+}
+
+Json json_of(const Shape& shape) {
+  return {{"grid", shape.grid}, {"block", shape.block}, {"shared_bytes", shape.shared_bytes}};
+}
+
+Json json_of(const Occupancy& occupancy) {
+  return {{"blocks_per_sm", occupancy.blocks_per_sm},
+          {"warps_per_sm", occupancy.warps_per_sm},
+          {"occupancy", occupancy.fraction},
+          {"limiter", to_string(occupancy.limiter)}};
+}
+
+Json json_of(const Device& device, const Resources& resources, const Shape& shape) {
+  const Fit fit = fit_of(device, resources, shape);
+  Json json = json_of(shape);
+  json["registers"] = resources.registers;
+  json.update(json_of(fit.occupancy));
+  if (fit.waves > 0) json["waves"] = fit.waves;
+  return json;
+}
+
+Json json_of(const Finding& finding) {
+  return {
+      {"id", finding.id},           {"severity", finding.severity == Severity::error ? "error" : "warning"},
+      {"file", finding.file},       {"line", finding.line},
+      {"message", finding.message}, {"fix", finding.fix}};
+}
+
+Json best_of(const Report& report, const Launch& launch, const Tuning& tuning) {
+  const Duel& duel = tuning.duel;
+  Json best = json_of(report.device, tuning.resources, tuning.best);
+  best.update({{"speedup", duel.speedup.value},
+               {"speedup_interval", {duel.speedup.low, duel.speedup.high}},
+               {"basis", "measured"},
+               {"microseconds", duel.challenger_microseconds},
+               {"original_microseconds", duel.original_microseconds},
+               {"launch", line_to_paste(launch, tuning.best)},
+               {"match", tuning.match.kind == Verdict::Kind::identical ? "bit-exact" : "tolerance"}});
+  if (tuning.match.kind == Verdict::Kind::close)
+    best.update({{"error", tuning.match.error}, {"tolerance", tuning.match.tolerance}});
+  if (tuning.bytes_moved != 0)
+    best["gb_per_second"] = static_cast<double>(tuning.bytes_moved) / duel.challenger_microseconds / 1e3;
+  if (!report.setting.empty()) best["constants"] = report.setting;
+  return best;
+}
+
+void add_search(const Tuning& tuning, Json& json) {
+  json.update({{"usage", tuning.usage},
+               {"notes", tuning.notes},
+               {"tried", Json::array()},
+               {"rejected", Json::array()}});
+  for (const Trial& trial : tuning.trials) {
+    Json entry = json_of(trial.shape);
+    if (trial.verdict.passed()) {
+      entry["microseconds"] = trial.microseconds;
+    } else {
+      entry["reason"] = trial.verdict.reason;
+    }
+    json[trial.verdict.passed() ? "tried" : "rejected"].push_back(entry);
+  }
+}
+
+Json json_of(const Report& report, const LaunchReport& entry) {
+  const Launch& launch = entry.launch;
+  Json json{{"kernel", parse_signature(launch.symbol).full}, {"symbol", launch.symbol}};
+  json.update(json_of(report.device, launch.resources, launch.shape));
+  json.update({{"count", launch.count},
+               {"total_microseconds", launch.total_microseconds},
+               {"findings", Json::array()}});
+  if (!launch.label.empty()) json["values"] = launch.label;
+  if (!entry.file.empty()) json.update({{"file", entry.file}, {"line", entry.line}});
+  for (const Finding& finding : launch.findings) json["findings"].push_back(json_of(finding));
+  if (!launch.obstacle.empty()) json["skipped"] = launch.obstacle;
+  if (entry.tuning) {
+    json["best"] = best_of(report, launch, *entry.tuning);
+    add_search(*entry.tuning, json);
+  }
+  return json;
+}
+
+Json json_of(const OccupancyReport& report, const KernelOccupancy& kernel) {
+  const Architecture& sm = report.device.architecture;
+  const auto json_for = [&](int threads) {
+    Json json{{"block", threads}};
+    json.update(json_of(occupancy(sm, kernel.resources, threads, report.dynamic_shared)));
+    if (const auto step = next_step(sm, kernel.resources, threads, report.dynamic_shared)) {
+      json["next_step"] = {{"registers_to_shed", step->registers_to_shed},
+                           {"shared_bytes_to_shed", step->shared_bytes_to_shed},
+                           {"blocks_per_sm", step->blocks_per_sm}};
+    }
+    return json;
+  };
+  Json json{{"registers", kernel.resources.registers},
+            {"static_shared_bytes", kernel.resources.static_shared},
+            {"shared_bytes", report.dynamic_shared},
+            {"largest_block", largest_block(sm, kernel.resources, report.dynamic_shared)}};
+  if (!kernel.name.empty()) json["kernel"] = kernel.name;
+  if (report.block != 0) json.update(json_for(report.block));
+  for (const int threads : blocks_to_show(report, kernel)) json["blocks"].push_back(json_for(threads));
+  return json;
+}
+
+}  // namespace
+
+std::string as_json(const Report& report) {
+  Json json{{"program", {{"exit_code", report.program_exit_code}}},
+            {"device", json_of(report.device)},
+            {"problems", report.problems},
+            {"launches", Json::array()}};
+  for (const LaunchReport& entry : report.launches) json["launches"].push_back(json_of(report, entry));
+  for (const VariantResult& variant : report.variants) {
+    json["variants"].push_back(variant.failure.empty()
+                                   ? Json{{"constants", variant.setting}, {"speedup", variant.speedup}}
+                                   : Json{{"constants", variant.setting}, {"reason", variant.failure}});
+  }
+  return document(json);
+}
+
+std::string as_json(const OccupancyReport& report) {
+  Json json{{"device", json_of(report.device)}, {"notes", report.notes}};
+  // With several kernels, the top level speaks of the one that fits worst.
+  const KernelOccupancy* worst = nullptr;
+  const auto blocks = [&](const KernelOccupancy& kernel) {
+    return occupancy(report.device.architecture, kernel.resources, report.block, report.dynamic_shared)
+        .blocks_per_sm;
+  };
+  for (const KernelOccupancy& kernel : report.kernels) {
+    if (worst == nullptr || blocks(kernel) < blocks(*worst)) worst = &kernel;
+    json["kernels"].push_back(json_of(report, kernel));
+  }
+  if (worst != nullptr && (report.block != 0 || report.kernels.size() == 1))
+    json.update(json_of(report, *worst));
+  if (report.stands_in_for_launches) json["launches"] = Json::array();
+  return document(json);
+}
+
+std::string devices_as_json() {
+  Json json;
+  for (const Card& card : cards()) {
+    json["devices"].push_back({{"key", card.key},
+                               {"name", card.name},
+                               {"compute_capability", capability_text(card.capability)},
+                               {"sms", card.sms},
+                               {"gb_per_second", card.gb_per_second}});
+  }
+  for (const Architecture& sm : architectures()) {
+    json["architectures"].push_back({{"key", fmt::format("sm_{}", sm.capability)},
+                                     {"family", sm.family},
+                                     {"warps_per_sm", sm.warps_per_sm},
+                                     {"blocks_per_sm", sm.blocks_per_sm},
+                                     {"registers_per_sm", sm.registers_per_sm},
+                                     {"registers_per_thread", sm.registers_per_thread},
+                                     {"shared_bytes_per_sm", sm.shared_per_sm},
+                                     {"shared_bytes_per_block", sm.shared_per_block}});
+  }
+  return document(json);
+}
+
+}  // namespace warpfit
