@@ -1,0 +1,68 @@
+#include "helpers/command.hpp"
+
+namespace warpfit {
+namespace {
+
+constexpr const char* example = "examples/strided_copy/before.cu";
+
+TEST(OccupancyCommand, AnswersFromNumbers) {
+  const json answer =
+      warpfit_json({"occupancy", "--device", "GTX 970", "--registers", "40", "--block", "256"});
+  EXPECT_EQ(answer["schema"], 1);
+  EXPECT_EQ(answer["blocks_per_sm"], 6);
+  EXPECT_EQ(answer["limiter"], "registers");
+  EXPECT_EQ(answer["next_step"]["registers_to_shed"], 8);
+  EXPECT_EQ(warpfit_json({"occupancy", "--block", "2048"})["blocks_per_sm"], 0);
+  EXPECT_EQ(warpfit_json({"occupancy", "--block", "32", "--shared", "100000"})["blocks_per_sm"], 2);
+}
+
+TEST(OccupancyCommand, ReadsAFileAsPeopleSaveIt) {
+  const Folder folder;
+  const std::string file = folder.write(
+      "noyau é.cu",
+      "\xEF\xBB\xBF// größe\r\n__global__ void __launch_bounds__(128) k(float* p) {\r\n"
+      "  __shared__ float t[1000];\r\n  t[threadIdx.x] = *p;\r\n  __syncthreads();\r\n  *p = t[5];\r\n}\r\n");
+  const json answer = warpfit_json({"occupancy", file, "--block", "128"});
+  EXPECT_EQ(answer["kernel"], "k(float*)");
+  EXPECT_EQ(answer["static_shared_bytes"], 4000);
+  EXPECT_EQ(answer["largest_block"], 128);
+  EXPECT_EQ(answer["blocks_per_sm"], 16);
+}
+
+TEST(DevicesCommand, ListsCardsAndCapabilities) {
+  const std::string text = warpfit({"devices"}).output;
+  for (const char* name : {"Tesla M2050", "GTX 970", "sm_20", "sm_120"}) EXPECT_THAT(text, HasSubstr(name));
+  EXPECT_THAT(warpfit_json({"devices"})["devices"].dump(), HasSubstr("h100"));
+}
+
+TEST(TuneCommand, WithNoGpuSaysSoAndGivesOccupancy) {
+  const Finished finished = warpfit({"tune", "--no-gpu", example});
+  EXPECT_EQ(finished.exit_code, 3);
+  for (const char* part : {"Nothing was run or tuned", "strided_copy", "384"})
+    EXPECT_THAT(finished.output, HasSubstr(part));
+}
+
+TEST(Command, BadInputNamesItsCause) {
+  const Folder folder;
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{"tune"}, "name a target"},
+      {{"tune", "missing.cu"}, "missing.cu: no such file"},
+      {{"tune", "LICENSE"}, "after two dashes"},
+      {{"tune", "--no-gpu", "examples"}, "holds no capture"},
+      {{"tune", "--jsno", "--", "true"}, "unknown option --jsno"},
+      {{"tune", example, "--let", "n=1"}, "Add --launch"},
+      {{"tune", example, "--vary", "NUMTHREADS"}, "NAME=VALUE"},
+      {{"tune", example, "--device", "h1000"}, "h1000"},
+      {{"occupancy", example, "--kernel", "stride_copy"}, "strided_copy"},
+      {{"occupancy", folder.write("bad.cu", "__global__ void k() { oops(); }")},
+       "identifier \"oops\" is undefined"},
+  };
+  for (const auto& [words, message] : cases) {
+    const Finished finished = warpfit(words);
+    EXPECT_EQ(finished.exit_code, 2) << message;
+    EXPECT_THAT(finished.errors, HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace warpfit

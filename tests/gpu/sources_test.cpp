@@ -1,0 +1,73 @@
+#include "helpers/on_gpu.hpp"
+
+namespace warpfit {
+namespace {
+
+using Sources = OnGpu;
+
+constexpr const char* scale_header = R"(
+template <class T>
+__global__ void scale(const T* in, int n, T* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = 2 * in[i];
+})";
+
+TEST_F(Sources, TheExampleGetsAnAnswerOfOneScreen) {
+  const Finished tuned = warpfit({"tune", "examples/strided_copy/before.cu", "--", "30000000"});
+  EXPECT_EQ(tuned.exit_code, 0) << tuned.errors;
+  for (const char* part : {"Measured on", "before.cu:", "strided_copy<<<", "x as fast (95% interval", "GB/s",
+                           "occupancy", "waves", "bit for bit"}) {
+    EXPECT_THAT(tuned.output, HasSubstr(part));
+  }
+  EXPECT_LE(std::ranges::count(tuned.output, '\n'), 30);
+}
+
+TEST_F(Sources, ALaunchLineRunsOnceForEachValue) {
+  const Folder folder;
+  const json launches = warpfit_json(
+      {"tune", folder.write("scale.cuh", scale_header), "--warm-cache", "--let", "n=0,33,1000000", "--launch",
+       "scale<float><<<(n+3)/4, 4>>>(random<float>(n), n, output<float>(n))"},
+      1)["launches"];
+  ASSERT_EQ(launches.size(), 3);
+  EXPECT_EQ(launches[0]["values"], "n=0");
+  EXPECT_EQ(launches[0]["findings"][0]["id"], "invalid-launch");
+  EXPECT_GE(speedup_of(launches[1]), 1);
+  EXPECT_GT(launches[2]["best"]["block"][0], 4);
+}
+
+TEST_F(Sources, VaryFindsAConstantAndRejectsTheBadOnes) {
+  const Folder folder;
+  const std::string source = R"(
+#define TILE 4
+static_assert(TILE != 7, "not seven");
+__global__ void sum(const int* in, int* total, int n) {
+  __shared__ int tile[TILE];
+  const int i = blockIdx.x * TILE + threadIdx.x;
+  tile[threadIdx.x] = i < n ? in[i] : 0;
+  for (int half = TILE / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) tile[threadIdx.x] += tile[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) atomicAdd(total, tile[0]);
+})";
+  const json report =
+      warpfit_json({"tune", folder.write("sum.cu", source), "--vary", "TILE=7,128,384", "--let", "n=4000000",
+                    "--launch", "sum<<<(n+TILE-1)/TILE, TILE>>>(random<int>(n), zeros<int>(1), n)"});
+  EXPECT_EQ(report["launches"].at(0)["best"]["constants"], "TILE=128");
+  EXPECT_THAT(report["variants"].at(0).value("reason", ""), HasSubstr("not seven"));
+  EXPECT_THAT(report["variants"].at(2).value("reason", ""), HasSubstr("other results"));
+  EXPECT_EQ(read_file(folder.path("sum.cu")), source);
+}
+
+// The target interrupts warpfit after it has ended itself, while its three launches are being tuned.
+TEST_F(Sources, CtrlCPrintsWhatIsKnown) {
+  const json report =
+      warpfit_json({"tune", "--", "sh", "-c",
+                    R"("$0" threads; (sleep 0.3; kill -INT $PPID) >/dev/null 2>&1 &)", program("habits")},
+                   3);
+  EXPECT_THAT(report["problems"].dump(), HasSubstr("interrupted"));
+  EXPECT_GE(speedup_of(report["launches"].at(0)), 1);
+}
+
+}  // namespace
+}  // namespace warpfit

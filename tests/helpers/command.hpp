@@ -1,0 +1,47 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/process.hpp"
+
+namespace warpfit {
+
+using nlohmann::json;
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+// Runs the built command, with a cache that the tests share.
+inline Finished warpfit(Words words) {
+  words.insert(words.begin(), installed_file("bin/warpfit").string());
+  return run_quietly(
+      {words, {{"WARPFIT_CACHE", (installed_file("bin").parent_path() / "test-cache").string()}}});
+}
+
+// `words` start with the subcommand.
+inline json warpfit_json(Words words, int exit_code = 0) {
+  words.insert(words.begin() + 1, "--json");
+  const Finished finished = warpfit(words);
+  EXPECT_EQ(finished.exit_code, exit_code) << finished.errors << finished.output.substr(0, 1500);
+  return json::parse(finished.output);
+}
+
+// A folder with the kind of name that people give them.
+class Folder {
+ public:
+  std::string path(const std::string& name) const {
+    return (root_.path() / "mes données (2)" / name).string();
+  }
+
+  std::string write(const std::string& name, const std::string& content) const {
+    fs::create_directories(fs::path(path(name)).parent_path());
+    write_file(path(name), content);
+    return path(name);
+  }
+
+ private:
+  TempDirectory root_;
+};
+
+}  // namespace warpfit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "gpu/gpu.hpp"
+#include "helpers/command.hpp"
+
+namespace warpfit {
+
+class OnGpu : public testing::Test {
+ protected:
+  static const std::optional<Device>& device() {
+    static const std::optional<Device> found = [] {
+      const std::optional<Gpu> gpu = Gpu::find();
+      return gpu ? std::optional(gpu->device()) : std::nullopt;
+    }();
+    return found;
+  }
+
+  void SetUp() override {
+    if (!device()) GTEST_SKIP() << "needs a GPU";
+  }
+
+  static std::string program(const std::string& name) {
+    return installed_file("libexec/test-" + name).string();
+  }
+
+  // Fails where the launch was not tuned.
+  static double speedup_of(const json& launch) {
+    EXPECT_TRUE(launch.contains("best")) << launch.dump();
+    return launch.value("/best/speedup"_json_pointer, 0.0);
+  }
+};
+
+}  // namespace warpfit

@@ -1,0 +1,48 @@
+#include "intake/target.hpp"
+
+#include "helpers/command.hpp"
+#include "intake/sites.hpp"
+#include "intake/vary.hpp"
+#include "support/error.hpp"
+
+namespace warpfit {
+namespace {
+
+TEST(Target, SortsFilesFlagsAndArguments) {
+  const Folder folder;
+  const std::string app = folder.write("app.cu", "");
+  const auto sources = std::get<Sources>(
+      parse_target({{"-I", folder.path(""), app, "-DN=3", "-Xptxas", "-v"}, {"--size", "5"}}));
+  EXPECT_EQ(sources.files, std::vector<fs::path>{app});
+  EXPECT_EQ(sources.flags, (Words{"-I", folder.path(""), "-DN=3", "-Xptxas", "-v"}));
+  EXPECT_EQ(sources.arguments, (Words{"--size", "5"}));
+  EXPECT_TRUE(std::holds_alternative<Process>(parse_target({{}, {"python", "train.py"}})));
+  EXPECT_TRUE(std::holds_alternative<SavedCapture>(parse_target({{folder.path("")}})));
+}
+
+TEST(Choices, AreExpressions) {
+  EXPECT_EQ(parse_choices("--let", "n=1<<20, max(1,2)").values, (Words{"1<<20", "max(1,2)"}));
+  for (const char* bad : {"n", "n=", "=1", "n=1,,2", "1n=2"})
+    EXPECT_THROW(parse_choices("--let", bad), InputError) << bad;
+  EXPECT_EQ(combinations_of({{"a", {"1", "2"}}, {"b", {"3", "4"}}}).at(2).label, "a=2 b=3");
+  EXPECT_THROW(combinations_of({{"a", Words(20, "1")}, {"b", Words(20, "1")}}), InputError);
+}
+
+TEST(Redefine, ChangesOnlyTheDefinition) {
+  EXPECT_EQ(redefine("#define N 8 // eight\r\n#define NN 9\r\nint a[N];", "N", "16"),
+            "#define N 16 // eight\r\n#define NN 9\r\nint a[N];");
+  EXPECT_EQ(redefine("constexpr int M = 1, N = f(2, 3), K = 4;", "N", "16"),
+            "constexpr int M = 1, N = 16, K = 4;");
+  EXPECT_EQ(redefine("// #define N 8\n#define N(x) x\nconst bool b = N == 3;", "N", "16"), std::nullopt);
+}
+
+TEST(Sites, AreGivenOnlyWhereCertain) {
+  const Folder folder;
+  const std::vector<fs::path> files{folder.write(
+      "a.cu", "// k<<<1, 1>>>();\r\nkk<<<1, 1>>>();\r\nk<float> <<<2, 2>>>();\r\nkk<<<3, 3>>>();")};
+  EXPECT_EQ(find_launch_site(files, "k").value_or(Site{}).line, 3);
+  EXPECT_FALSE(find_launch_site(files, "kk"));
+}
+
+}  // namespace
+}  // namespace warpfit

@@ -1,0 +1,177 @@
+// The ways in which programs hold memory and launch kernels.
+//   habits CASE
+#include <cooperative_groups.h>
+
+#include <thread>
+
+#include "harness.cuh"
+
+constexpr int n = 1 << 20;
+
+__global__ void twice(const float* in, float* out, int count) {
+  for (int i = THREAD; i < count; i += THREADS) out[i] = 2 * in[i];
+}
+
+void double_into(float* in, float* out, cudaStream_t stream = nullptr, int blocks = 2) {
+  const auto values = pattern<float>(n);
+  cudaMemcpyAsync(in, values.data(), n * sizeof(float), cudaMemcpyDefault, stream);
+  twice<<<blocks, 64, 0, stream>>>(in, out, n);
+  cudaStreamSynchronize(stream);
+  expect(out, doubled(values));
+}
+
+cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  return stream;
+}
+
+void plain() { double_into(zeros<float>(n), zeros<float>(n)); }
+
+void managed() {
+  float* both = nullptr;
+  cudaMallocManaged(&both, 2 * n * sizeof(float));
+  double_into(both, both + n);
+}
+
+void pinned() {
+  float* in = nullptr;
+  cudaMallocHost(&in, n * sizeof(float));
+  double_into(in, zeros<float>(n));
+}
+
+// The buffers are freed, in stream order, before the kernel has run.
+void stream_ordered() {
+  cudaStream_t stream = new_stream();
+  const auto values = pattern<float>(n);
+  float* out = zeros<float>(n);
+  float* in = nullptr;
+  cudaMallocAsync(&in, n * sizeof(float), stream);
+  cudaMemcpyAsync(in, values.data(), n * sizeof(float), cudaMemcpyDefault, stream);
+  twice<<<2, 64, 0, stream>>>(in, out, n);
+  cudaFreeAsync(in, stream);
+  expect(out, doubled(values));
+}
+
+void threads() {
+  std::vector<std::jthread> running;
+  for (int blocks = 1; blocks <= 3; ++blocks) {
+    running.emplace_back([blocks] {
+      float* in = zeros<float>(n);
+      float* out = zeros<float>(n);
+      for (int repeat = 0; repeat < 5; ++repeat) double_into(in, out, new_stream(), blocks);
+    });
+  }
+}
+
+__constant__ float factor;
+__device__ float results[n];
+
+__global__ void through_variables(const float* in) {
+  for (int i = THREAD; i < n; i += THREADS) results[i] = factor * in[i];
+}
+
+void variables() {
+  const float two = 2;
+  cudaMemcpyToSymbol(factor, &two, sizeof(two));
+  through_variables<<<2, 64>>>(upload(pattern<float>(n)));
+  void* address = nullptr;
+  cudaGetSymbolAddress(&address, results);
+  expect(static_cast<float*>(address), doubled(pattern<float>(n)));
+}
+
+struct Job {
+  int count;
+  float* const* buffers;
+};
+
+__global__ void through_pointers(Job job) {
+  for (int i = THREAD; i < job.count; i += THREADS) job.buffers[1][i] = 2 * job.buffers[0][i];
+}
+
+void nested_pointers() {
+  const std::vector buffers{upload(pattern<float>(n)), zeros<float>(n)};
+  through_pointers<<<2, 64>>>({n, upload(buffers)});
+  expect(buffers[1], doubled(pattern<float>(n)));
+}
+
+__global__ void through_texture(cudaTextureObject_t in, float* out) {
+  out[THREAD] = 2 * tex1Dfetch<float>(in, THREAD);
+}
+
+void textured() {
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeLinear;
+  resource.res.linear = {upload(pattern<float>(n)), cudaCreateChannelDesc<float>(), n * sizeof(float)};
+  const cudaTextureDesc sampling{};
+  cudaTextureObject_t in = 0;
+  cudaCreateTextureObject(&in, &resource, &sampling, nullptr);
+  float* out = zeros<float>(n);
+  through_texture<<<n / 64, 64>>>(in, out);
+  expect(out, doubled(pattern<float>(n)));
+}
+
+void graph() {
+  float* in = upload(pattern<float>(n));
+  float* out = zeros<float>(n);
+  cudaStream_t stream = new_stream();
+  cudaGraph_t recorded = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  twice<<<2, 64, 0, stream>>>(in, out, n);
+  require(cudaStreamEndCapture(stream, &recorded) == cudaSuccess, "the graph was spoilt");
+  cudaGraphInstantiate(&ready, recorded);
+  for (int repeat = 0; repeat < 3; ++repeat) cudaGraphLaunch(ready, stream);
+  expect(out, doubled(pattern<float>(n)));
+}
+
+__global__ void reverse_twice(const float* in, float* between, float* out) {
+  for (int i = THREAD; i < n; i += THREADS) between[n - 1 - i] = 2 * in[i];
+  cooperative_groups::this_grid().sync();
+  for (int i = THREAD; i < n; i += THREADS) out[i] = between[n - 1 - i];
+}
+
+void cooperative() {
+  float* buffers[] = {upload(pattern<float>(n)), zeros<float>(n), zeros<float>(n)};
+  void* arguments[] = {&buffers[0], &buffers[1], &buffers[2]};
+  cudaLaunchCooperativeKernel(reverse_twice, 2, 64, arguments);
+  expect(buffers[2], doubled(pattern<float>(n)));
+}
+
+void clustered() {
+  cudaLaunchAttribute cluster{};
+  cluster.id = cudaLaunchAttributeClusterDimension;
+  cluster.val.clusterDim = {7, 1, 1};
+  const cudaLaunchConfig_t config{7, 64, 0, nullptr, &cluster, 1};
+  float* out = zeros<float>(n);
+  cudaLaunchKernelEx(&config, twice, upload(pattern<float>(n)), out, n);
+  expect(out, doubled(pattern<float>(n)));
+}
+
+__global__ void __launch_bounds__(96) bounded(float* out) {
+  for (int i = THREAD; i < n; i += THREADS) out[i] = 1;
+}
+
+void launch_bounds() { bounded<<<2, 32>>>(zeros<float>(n)); }
+
+void aborts() {
+  plain();
+  std::abort();
+}
+
+int main(int, char** words) {
+  return run_case({{"plain", plain},
+                   {"managed", managed},
+                   {"pinned", pinned},
+                   {"stream_ordered", stream_ordered},
+                   {"threads", threads},
+                   {"variables", variables},
+                   {"nested_pointers", nested_pointers},
+                   {"textured", textured},
+                   {"graph", graph},
+                   {"cooperative", cooperative},
+                   {"clustered", clustered},
+                   {"launch_bounds", launch_bounds},
+                   {"aborts", aborts}},
+                  words[1]);
+}
