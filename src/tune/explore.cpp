@@ -31,6 +31,7 @@ class Explorer {
       }
     }
     refine();
+    settle_powers_of_two();
   }
 
  private:
@@ -133,6 +134,16 @@ class Explorer {
     }
   }
 
+  // Where only powers of two have passed, a few more blocks show whether that is a rule.
+  void settle_powers_of_two() {
+    const std::vector<Trial> ranking = trials_.ranking();
+    if (!std::ranges::all_of(ranking, [](const Trial& trial) { return is_power_of_two(trial.shape.block); }))
+      return;
+    for (const std::uint32_t threads : {96, 160, 192, 224}) {
+      if (varying_axes_ == 1 && attempt(space_.with_block({threads, 1, 1})) != nullptr) return;
+    }
+  }
+
   void try_blocks_near(const Shape& shape) {
     std::set<Dim3> blocks;
     for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -158,6 +169,8 @@ class Explorer {
       Shape near = space_.with_block(block);
       if (has_free_grid_ && space_.wave(near) != 0) near = space_.with_blocks(near, like_blocks(shape, near));
       attempt(near);
+      // Where each block pays a toll, such as an atomic, their number is what matters.
+      if (has_free_grid_ && is_power_of_two(block)) attempt(space_.with_blocks(near, shape.blocks()));
     }
   }
 

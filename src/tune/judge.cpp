@@ -94,16 +94,22 @@ void Judge::find_outputs() {
   std::ranges::stable_partition(unknown, [&](std::size_t index) { return spans_[index].argument >= 0; });
   unknown.resize(std::min(unknown.size(), most_probes));
   for (const std::size_t probed : unknown) {
-    try {
-      const auto differences =
-          replayer_.compare({replay_.shape, true}, probe_scenario(profiles_, probed), captured_);
-      std::uint64_t consequences = 0;
-      for (const Difference& difference : differences) consequences += difference.wrong;
-      profiles_[probed].write_only =
-          differences[probed].changed != 0 && consequences == differences[probed].unwritten;
-    } catch (const LaunchFailure&) {
-      profiles_[probed].write_only = false;
-    }
+    // A small change is safe to try on anything, but a running maximum forgets it too.
+    Scenario noisy = captured_;
+    noisy[probed].fill = Fill::noise;
+    profiles_[probed].write_only =
+        forgets(probe_scenario(profiles_, probed), probed) && forgets(noisy, probed);
+  }
+}
+
+bool Judge::forgets(const Scenario& start, std::size_t span) {
+  try {
+    const auto differences = replayer_.compare({replay_.shape, true}, start, captured_);
+    std::uint64_t consequences = 0;
+    for (const Difference& difference : differences) consequences += difference.wrong;
+    return differences[span].changed != 0 && consequences == differences[span].unwritten;
+  } catch (const LaunchFailure&) {
+    return false;
   }
 }
 

@@ -39,6 +39,7 @@ class Judge {
   void check_original(const Baseline& baseline);
   void check_guards(const std::vector<Difference>& effect) const;
   void find_outputs();
+  bool forgets(const Scenario& start, std::size_t span);
   void choose_disturbance();
   Verdict run_rotations(const Shape& shape);
 
