@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+namespace warpfit::detail {
+
+using std::int64_t;
+
+__host__ __device__ constexpr int64_t divide_up(int64_t count, int64_t unit) {
+  return (count + unit - 1) / unit;
+}
+
+__host__ __device__ constexpr int clamp(int64_t value, int low, int high) {
+  return value < low ? low : value > high ? high : static_cast<int>(value);
+}
+
+// The largest power of two that divides `bytes`, up to `most`.
+__host__ __device__ constexpr int alignment_in(int bytes, int most) {
+  return (bytes & -bytes) < most ? bytes & -bytes : most;
+}
+
+}  // namespace warpfit::detail

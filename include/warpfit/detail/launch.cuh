@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "../error.cuh"
+#include "../tuning.cuh"
+#include "arithmetic.cuh"
+
+namespace warpfit::detail {
+
+inline constexpr int64_t most_blocks = std::numeric_limits<int>::max();
+
+inline int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "find a GPU");
+  return device;
+}
+
+// What the current device makes of a kernel.
+struct fit {
+  int sms = 0;
+  int resident_threads = 0;  // on all SMs together
+  bool can_start_early = false;
+};
+
+template <class... Parameters>
+fit fit_of(void (*kernel)(Parameters...), int threads) {
+  thread_local void (*known_kernel)(Parameters...) = nullptr;
+  thread_local int known_device = 0;
+  thread_local fit known;
+  const int device = current_device();
+  if (kernel == known_kernel && device == known_device) return known;
+
+  cudaFuncAttributes attributes{};
+  int blocks = 0;
+  int sms = 0;
+  check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel (does -arch suit this GPU?)");
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0), "find the occupancy");
+  check(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device), "count the SMs");
+  known_kernel = kernel;
+  known_device = device;
+  // Code built for an older chip lacks the wait in wait_for_previous_kernel(), whatever chip runs it.
+  return known = {sms, sms * std::max(blocks, 1) * threads, attributes.ptxVersion >= 90};
+}
+
+// Halves the block until every SM has one.
+inline int spread_block(int64_t all_threads, int threads, const fit& device) {
+  while (threads % (2 * warp_size) == 0 && all_threads < int64_t{threads} * device.sms) threads /= 2;
+  return threads;
+}
+
+struct shape {
+  int64_t blocks;
+  int threads;
+  // The kernel may overlap the one before it, and calls wait_for_previous_kernel().
+  bool starts_early = false;
+};
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), shape size, cudaStream_t stream, const Arguments&... arguments) {
+  if (size.blocks > most_blocks) throw error("the work needs over 2^31 blocks; split it into several calls");
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config{};
+  config.gridDim = static_cast<unsigned>(size.blocks);
+  config.blockDim = size.threads;
+  config.stream = stream;
+  config.attrs = &early;
+  config.numAttrs = size.starts_early && fit_of(kernel, size.threads).can_start_early ? 1 : 0;
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+}
+
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+}  // namespace warpfit::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cuda/std/functional>
+
+#include "scan.cuh"
+
+namespace warpfit {
+namespace detail {
+
+// The offsets of a single array, with no memory behind them.
+struct one_array {
+  using value_type = int64_t;
+  using difference_type = int64_t;
+  using reference = int64_t;
+  using pointer = void;
+  using iterator_category = std::input_iterator_tag;
+
+  __device__ int64_t operator[](int64_t index) const { return index * length; }
+
+  int64_t length;
+};
+
+inline std::size_t plan_room(int64_t total) { return scratch::room_for<int>(tile_count(total, granule) + 1); }
+
+}  // namespace detail
+
+// Arrays whose cuts into tiles are worked out once. It serves wherever a `ragged` does, for as long as the
+// offsets stay the same. Its memory is freed in the order of the stream that made it.
+template <class Offsets>
+class plan : public ragged<Offsets> {
+ public:
+  explicit plan(const ragged<Offsets>& arrays, execution where = {})
+      : plan(arrays, detail::scratch(where, detail::plan_room(arrays.total)), where.stream) {}
+
+  // Takes what it needs from `memory`, and keeps all of it.
+  plan(const ragged<Offsets>& arrays, detail::scratch memory, cudaStream_t stream)
+      : ragged<Offsets>(arrays.offsets, arrays.count, arrays.total), memory_(std::move(memory)) {
+    if (this->count == 0) return;
+    detail::tiling<Offsets> cuts(*this, detail::granule);
+    detail::prepare(cuts, memory_.take<int>(cuts.tiles + 1), stream);
+    this->planned = cuts.firsts;
+  }
+
+ private:
+  detail::scratch memory_;
+};
+
+// Arrays that are known by their lengths, as separately allocated ones are. `total` is their sum.
+template <class Lengths, class Count, class Total>
+plan<const std::int64_t*> plan_lengths(Lengths lengths, Count count, Total total, execution where = {}) {
+  using detail::int64_t;
+  ragged<const int64_t*> arrays(static_cast<const int64_t*>(nullptr), count, total);
+  const ragged<detail::one_array> all(detail::one_array{arrays.count}, 1, arrays.count);
+  const std::size_t scan_bytes = detail::scan_room<int64_t>(
+      detail::tile_count(arrays.count, detail::tile_scan<tuning::ragged_scan, int64_t>::size), 0);
+  detail::scratch memory(where, detail::scratch::room_for<int64_t>(arrays.count + 1) + scan_bytes +
+                                    detail::plan_room(arrays.total));
+  int64_t* const offsets = memory.take<int64_t>(arrays.count + 1);
+  detail::check(cudaMemsetAsync(offsets, 0, sizeof(*offsets), where.stream), "clear the first offset");
+  inclusive_scan(all, lengths, offsets + 1, cuda::std::plus<int64_t>(),
+                 {where.stream, memory.take<char>(scan_bytes), scan_bytes});
+  arrays.offsets = offsets;
+  return {arrays, std::move(memory), where.stream};
+}
+
+}  // namespace warpfit

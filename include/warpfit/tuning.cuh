@@ -1,0 +1,40 @@
+// Every number that was found by measurement (on an H100). Any legal value gives right results.
+#pragma once
+
+namespace warpfit {
+
+inline constexpr int warp_size = 32;
+
+namespace tuning {
+
+template <int Threads, int Items>
+struct block {
+  static constexpr int threads = Threads;
+  static constexpr int items = Items;
+  static_assert(threads % warp_size == 0);
+};
+
+// An item is one call.
+using for_each = block<128, 4>;
+using ragged_for_each = block<256, 32>;
+
+// An item is one load of up to 16 bytes. Where threads read from shared memory, an odd count avoids bank
+// conflicts.
+using transform = block<256, 1>;
+using ragged_transform = block<256, 4>;
+using ragged_reduce = block<256, 5>;
+using ragged_scan = block<256, 5>;
+
+// An item is one tile's partial result.
+using ragged_join = block<512, 8>;
+
+// Up to this many arrays, or this many elements, blocks find their own arrays, which saves a launch.
+inline constexpr int most_arrays_unplanned = 1 << 16;
+inline constexpr int most_elements_unplanned = 1 << 23;
+inline constexpr int lanes_a_planning_search = 4;
+
+// With more arrays than this in a tile, most are empty, and searching skips them.
+inline constexpr int crowd = 1 << 14;
+
+}  // namespace tuning
+}  // namespace warpfit
