@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
 project(warpfit VERSION 0.1.0 LANGUAGES CXX)
 
+include(cmake/Library.cmake)
+option(WARPFIT_COMMAND "Build the command, its tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+if(NOT WARPFIT_COMMAND)
+  return()
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

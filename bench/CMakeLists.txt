@@ -1,3 +1,5 @@
 set(sweep ${PROJECT_BINARY_DIR}/bin/sweep)
-add_cuda_program(${sweep} sweep.cu --extended-lambda --expt-relaxed-constexpr)
-add_custom_target(bench DEPENDS ${sweep} warpfit)
+add_cuda_program(${sweep} sweep.cu -std=c++20 --extended-lambda --expt-relaxed-constexpr)
+set(library_bench ${PROJECT_BINARY_DIR}/bin/library-bench)
+add_library_program(${library_bench} library/main.cu --expt-relaxed-constexpr)
+add_custom_target(bench DEPENDS ${sweep} ${library_bench} warpfit)

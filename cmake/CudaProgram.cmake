@@ -4,9 +4,15 @@ function(add_cuda_program program source)
   set(depfile ${CMAKE_CURRENT_BINARY_DIR}/${name}.d)
   add_custom_command(
     OUTPUT ${program}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O2 -arch=sm_${WARPFIT_TEST_ARCHITECTURE} -Werror all-warnings
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 -arch=sm_${WARPFIT_TEST_ARCHITECTURE} -Werror all-warnings
             -Xcompiler=-Wall,-Wextra ${ARGN} -MD -MF ${depfile} -o ${program} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
     DEPENDS ${source}
     DEPFILE ${depfile}
     VERBATIM)
+endfunction()
+
+# The same for a program that uses the header library.
+function(add_library_program program source)
+  add_cuda_program(${program} ${source} -I${PROJECT_SOURCE_DIR}/include --extended-lambda
+                   -Xcompiler=-Wno-sign-compare ${ARGN})
 endfunction()

@@ -20,6 +20,9 @@ add_tests(host_tests DIRECTORIES support model launch replay tune intake cli)
 add_tests(gpu_tests DIRECTORIES gpu PROPERTIES RESOURCE_LOCK gpu LABELS gpu)
 
 foreach(name habits occupancy traps)
-  add_cuda_program(${PROJECT_BINARY_DIR}/libexec/test-${name} programs/${name}.cu -Xcompiler=-Wno-sign-compare)
+  add_cuda_program(${PROJECT_BINARY_DIR}/libexec/test-${name} programs/${name}.cu -std=c++20
+                   -Xcompiler=-Wno-sign-compare)
   target_sources(gpu_tests PRIVATE ${PROJECT_BINARY_DIR}/libexec/test-${name})
 endforeach()
+
+add_subdirectory(library)
