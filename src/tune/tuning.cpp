@@ -1,5 +1,7 @@
 #include "tune/tuning.hpp"
 
+#include <set>
+
 #include "support/interrupt.hpp"
 #include "tune/explore.hpp"
 #include "tune/learn.hpp"
@@ -82,23 +84,33 @@ class Tuner {
     return verdict;
   }
 
-  std::vector<Shape> finalists() {
-    constexpr std::size_t most_finalists = 6;
-    std::vector<Shape> shapes = race(*stage_.replayer, trials_.ranking());
-    shapes.resize(std::min(shapes.size(), most_finalists));
-    shapes.push_back(varied_.shape);
-    return shapes;
+  Verdict confirm(const Shape& shape) {
+    Verdict match = stage_.judge.confirm(shape);
+    if (match.passed()) match = worse_of(match, confirm_on_other_arguments(shape));
+    if (!match.passed()) trials_.reject(shape, match);
+    return match;
+  }
+
+  // Screening let a wrong shape through, so it is no guide to the rest. Shapes tend to fail by their block.
+  void confirm_each_block() {
+    for (const Trial& trial : trials_.ranking()) {
+      if (interrupted() || trials_.workers_lost() >= most_workers_lost) return;
+      if (is_original(trial.shape) || cleared_blocks_.contains(trial.shape.block)) continue;
+      if (confirm(trial.shape).passed()) cleared_blocks_.insert(trial.shape.block);
+    }
   }
 
   Tuning choose() {
-    for (const Shape& shape : finalists()) {
+    constexpr int most_picks = 8;
+    for (int pick = 1; pick <= most_picks && !trials_.ranking().empty(); ++pick) {
+      const Shape shape =
+          pick < most_picks ? race(*stage_.replayer, trials_.ranking()).front() : varied_.shape;
       if (is_original(shape)) break;
       const Duel result = duel(*stage_.replayer, original_.shape, shape);
       if (&varied_ == &original_ && !result.is_gain()) break;
-      Verdict match = stage_.judge.confirm(shape);
-      if (match.passed()) match = worse_of(match, confirm_on_other_arguments(shape));
-      if (match.passed()) return {shape, varied_.resources, result, match};
-      trials_.reject(shape, match);
+      if (const Verdict match = confirm(shape); match.passed())
+        return {shape, varied_.resources, result, match};
+      confirm_each_block();
     }
     if (&varied_ != &original_) throw Error("it {}", trials_.find(varied_.shape)->verdict.reason);
     const double microseconds = trials_.find(original_.shape)->microseconds;
@@ -111,6 +123,7 @@ class Tuner {
   Stage stage_;
   std::optional<Stage> other_stage_;
   Trials trials_;
+  std::set<Dim3> cleared_blocks_;
 };
 
 }  // namespace

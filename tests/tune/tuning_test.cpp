@@ -213,6 +213,9 @@ TEST(Trap, AMaximumThatEveryShapeFinds) {
     const Tuning tuning = maximum.tune();
     EXPECT_GT(tuning.best.block[0], 64);
     EXPECT_TRUE(std::has_single_bit(tuning.best.block[0]));
+    for (const Trial& trial : tuning.trials)
+      EXPECT_TRUE(!trial.verdict.passed() || std::has_single_bit(trial.shape.block[0]))
+          << to_string(trial.shape);
   }
 }
 
