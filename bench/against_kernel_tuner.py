@@ -47,17 +47,13 @@ def run_kernel_tuner(case: str, problem: Problem, shapes: list[dict[str, Any]]) 
         {name: sorted({shape[axis] for shape in wanted}) for axis, name in enumerate(names)},
         grid_div_x=[],
         grid_div_y=[],
-        restrictions=lambda *values: is_wanted(values, names, wanted),
+        restrictions=[f"({', '.join(names)}) in {sorted(wanted)}"],
         answer=answer,
         atol=1e-2,
         lang="cupy",
         quiet=True,
     )
     return len(results), time.perf_counter() - start
-
-
-def is_wanted(values: tuple[Any, ...], names: list[str], wanted: set[tuple[int, ...]]) -> bool:
-    return (tuple(values[0][name] for name in names) if len(values) == 1 else values) in wanted
 
 
 def main() -> None:

@@ -52,6 +52,8 @@ struct box {
     if (Rank == 3 && here.y >= height) here = {here.x, here.y - height, here.z + 1};
   }
 
+  __device__ point known_step(const point& step, int) const { return step; }
+
   template <class Function>
   __device__ void call(Function& function, const point& here) const {
     if constexpr (Rank == 2) {
@@ -72,9 +74,8 @@ template <class Index, int Rank, class Function>
 void for_each(extents<Index, Rank> sides, Function function, execution where = {}) {
   using box = detail::box<Index, Rank>;
   using coordinate = typename box::coordinate;
-  detail::for_each_point<tuning::for_each>(
-      box{static_cast<coordinate>(sides.width), static_cast<coordinate>(sides.height)},
-      sides.width * sides.height * sides.depth, function, where.stream);
+  detail::for_each_point(box{static_cast<coordinate>(sides.width), static_cast<coordinate>(sides.height)},
+                         sides.width * sides.height * sides.depth, function, where.stream);
 }
 
 }  // namespace warpfit

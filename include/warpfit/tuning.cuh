@@ -14,16 +14,19 @@ struct block {
   static_assert(threads % warp_size == 0);
 };
 
-// An item is one call.
-using for_each = block<128, 4>;
-using ragged_for_each = block<256, 32>;
+// An item is one call. Small blocks make room for the next one sooner, but a short run pays for starting
+// more.
+using short_for_each = block<256, 2>;
+using long_for_each = block<128, 3>;
+inline constexpr int longest_short_run = 1 << 23;
+using ragged_for_each = block<256, 16>;
 
 // An item is one load of up to 16 bytes. Where threads read from shared memory, an odd count avoids bank
 // conflicts.
 using transform = block<256, 1>;
-using ragged_transform = block<256, 4>;
+using ragged_transform = block<128, 4>;
 using ragged_reduce = block<256, 5>;
-using ragged_scan = block<256, 5>;
+using ragged_scan = block<256, 7>;
 
 // An item is one tile's partial result.
 using ragged_join = block<512, 8>;

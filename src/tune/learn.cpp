@@ -80,6 +80,12 @@ class Learner {
     return false;
   }
 
+  Shape smallest_along(std::size_t axis) const {
+    Dim3 block = original_.block;
+    block[axis] = space_.usage.block[axis].least;
+    return space_.with_block(block);
+  }
+
   void learn_block(std::size_t axis) {
     const int own = static_cast<int>(axis);
     const std::uint32_t extent = original_.block[axis];
@@ -97,6 +103,8 @@ class Learner {
       if (original_.grid[partner] > 1 && passes_as(axis, {true, partner}, 2 * extent)) return;
     }
     if (needs_whole_grid_[axis] && loops_as(axis, -1)) return;
+    // More blocks along an unused axis may pass by repeating each other's work.
+    if (original_.grid[axis] == 1 && loops_as(axis, -1) && slowdown(smallest_along(axis)) > 1.5) return;
     for (const int partner : partners) {
       if (passes_as(axis, {true, partner}, extent / 2)) return;
     }

@@ -119,6 +119,19 @@ TEST(Search, ABlockPerRowHoldsTheGrid) {
   EXPECT_EQ(rows.tune().best, flat(10, 256));
 }
 
+TEST(Search, BlocksThatRepeatWorkAreNotTakenToShareIt) {
+  Simulation rows = doubling([](SimulatedRun& run) {
+    for (std::uint64_t i = 0; i < 600 * std::min(10U, run.shape.grid[0]); ++i)
+      run.at<float>(1, i) = 2 * run.at<float>(0, i);
+    if (run.shape.block[0] != 32) run.at<float>(1, 0) = -1;
+  });
+  rows.shape = {{10, 1, 1}, {32, 4, 1}};
+  rows.microseconds = [](const Shape& shape) { return 100 + 200 * distance(shape.block[1], 8); };
+  const Tuning tuning = rows.tune();
+  EXPECT_EQ(tuning.best, (Shape{{10, 1, 1}, {32, 8, 1}}));
+  EXPECT_THAT(tuning.usage, HasSubstr("the grid stays"));
+}
+
 TEST(Search, ImagesVaryBothAxes) {
   Simulation image = doubling([](SimulatedRun& run) {
     const auto& [grid, block, shared] = run.shape;

@@ -39,17 +39,26 @@ __device__ void transform_tile(Tile& tile, Job& job, StripAt strip_at) {
   owners<Tile::threads, size> map(size);
   tile.find_arrays();
   if (tile.is_crowded()) return visit_elements_by_search(tile, job);
+  const auto store_row = [&](int row, auto array_of) {
+    const strip_type here = strip_at(row);
+    const auto make = [&](int item, const auto&... elements) {
+      const auto rank = static_cast<index_type>(here.where.start + item - tile.cuts.offset(array_of(item)));
+      return job.op(array_of(item), rank, elements...);
+    };
+    here.template store<Suits>(values[row], make, each);
+  };
+  // Within one array, what the operation looks up by array is loaded once.
+  if (Suits && tile.first == tile.last) {
+#pragma unroll
+    for (int row = 0; row < Rows; ++row) store_row(row, [&](int) { return tile.first; });
+    return;
+  }
   map.mark_arrays(tile);
 #pragma unroll
   for (int row = 0; row < Rows; ++row) {
-    const strip_type here = strip_at(row);
     int arrays[length];
-    map.next_row(static_cast<int>(here.where.start - tile.start), arrays);
-    const auto make = [&](int item, const auto&... elements) {
-      const auto rank = static_cast<index_type>(here.where.start + item - tile.cuts.offset(arrays[item]));
-      return job.op(arrays[item], rank, elements...);
-    };
-    here.template store<Suits>(values[row], make, each);
+    map.next_row(static_cast<int>(strip_at(row).where.start - tile.start), arrays);
+    store_row(row, [&](int item) { return arrays[item]; });
   }
 }
 
