@@ -41,8 +41,12 @@ template <class T>
 __global__ void by_search(Job<T> job, int count, int total) {
   const int index = blockIdx.x * threads + threadIdx.x;
   if (index >= total) return;
-  const int* const ends = job.offsets + 1;
-  job(static_cast<int>(thrust::upper_bound(thrust::seq, ends, ends + count, index) - ends), index);
+  int low = 0;
+  for (int high = count; high - low > 1;) {
+    const int middle = (low + high) >> 1;
+    (job.offsets[middle] <= index ? low : high) = middle;
+  }
+  job(low, index);
 }
 
 template <class T>
