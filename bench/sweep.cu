@@ -1,8 +1,8 @@
 // The program that the benchmark tunes, and the yardstick for the result. It shares no code with warpfit.
 //   sweep                  lists the cases
 //   sweep CASE             makes the guessed launch
-//   sweep CASE GRID BLOCK SHARED   (seven numbers) times that pick beside an exhaustive sweep, and prints
-//   JSON
+//   sweep CASE shapes      lists the sweep's shapes: x and y of the grid, then of the block
+//   sweep CASE PICK        times the pick (grid, block, shared: seven numbers) beside the sweep, as JSON
 #include <thrust/equal.h>
 
 #include <algorithm>
@@ -215,6 +215,9 @@ int main(int count, char** words) {
   if (count == 9) {
     const auto number = [&](int index) { return static_cast<unsigned>(std::stoul(words[index])); };
     compare(subject, {{number(2), number(3), number(4)}, {number(5), number(6), number(7)}, number(8)});
+  } else if (count == 3) {
+    for (const Shape& shape : all_shapes(subject))
+      std::printf("%u %u %u %u\n", shape.grid.x, shape.grid.y, shape.block.x, shape.block.y);
   } else {
     subject.launch(subject.guess);
   }

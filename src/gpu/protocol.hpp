@@ -10,7 +10,7 @@ namespace warpfit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, symbol, snapshot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replay, directory, original, varied, shape, cluster, cooperative,
-                                   warm_cache, tolerance)
+                                   warm_cache, tolerance, block_argument)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, shape, is_original)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, element, fill, seed, rotation, inner_end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Census, nonzero_words, varied_words, pointers, doubles, float_pairs,

@@ -29,7 +29,8 @@ struct Replay {
   Dim3 cluster{1, 1, 1};
   bool cooperative = false;
   bool warm_cache = false;
-  double tolerance = -1;  // negative for the default of each element type
+  double tolerance = -1;    // negative for the default of each element type
+  int block_argument = -1;  // an integer that candidates set to their block's width, or none
 };
 
 struct Candidate {

@@ -58,12 +58,13 @@ Json best_of(const Report& report, const Launch& launch, const Tuning& tuning) {
                {"basis", "measured"},
                {"microseconds", duel.challenger_microseconds},
                {"original_microseconds", duel.original_microseconds},
-               {"launch", line_to_paste(launch, tuning.best)},
+               {"launch", line_to_paste(launch, tuning)},
                {"match", tuning.match.kind == Verdict::Kind::identical ? "bit-exact" : "tolerance"}});
   if (tuning.match.kind == Verdict::Kind::close)
     best.update({{"error", tuning.match.error}, {"tolerance", tuning.match.tolerance}});
   if (tuning.bytes_moved != 0)
     best["gb_per_second"] = static_cast<double>(tuning.bytes_moved) / duel.challenger_microseconds / 1e3;
+  if (tuning.block_argument >= 0) best["block_argument"] = tuning.block_argument + 1;
   if (!report.setting.empty()) best["constants"] = report.setting;
   return best;
 }

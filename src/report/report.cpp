@@ -43,4 +43,13 @@ std::string line_to_paste(const Launch& launch, const Shape& shape) {
          "(...)";
 }
 
+std::string argument_to_change(const Tuning& tuning) {
+  if (tuning.block_argument < 0) return "";
+  return fmt::format(" and {} as argument {}", tuning.best.block[0], tuning.block_argument + 1);
+}
+
+std::string line_to_paste(const Launch& launch, const Tuning& tuning) {
+  return line_to_paste(launch, tuning.best) + argument_to_change(tuning);
+}
+
 }  // namespace warpfit

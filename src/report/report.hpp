@@ -49,5 +49,8 @@ std::vector<Rejection> rejections_of(const Tuning& tuning);
 
 // "scale<float><<<264, 256>>>(...)".
 std::string line_to_paste(const Launch& launch, const Shape& shape);
+std::string line_to_paste(const Launch& launch, const Tuning& tuning);
+// Words to follow the pick's shape; empty for most kernels.
+std::string argument_to_change(const Tuning& tuning);
 
 }  // namespace warpfit

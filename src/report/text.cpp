@@ -46,7 +46,7 @@ std::string why_faster(const Device& device, const Launch& launch, const Tuning&
     return fmt::format("a block of {} left {} of its warp's 32 lanes idle", count_of(threads, "thread"),
                        warp_size - threads);
   }
-  if (launch.shape.blocks() < static_cast<std::uint64_t>(device.sms) &&
+  if (1.25 * static_cast<double>(launch.shape.blocks()) <= device.sms &&
       tuning.best.blocks() > launch.shape.blocks()) {
     return fmt::format("{} left {} of the {} SMs idle", count_of(launch.shape.blocks(), "block"),
                        device.sms - launch.shape.blocks(), device.sms);
@@ -76,9 +76,8 @@ std::string describe_tuning(const Report& report, const LaunchReport& entry, boo
   std::string text = fmt::format("\n  No gain: keep {}\n\n", line_to_paste(launch, launch.shape));
   if (is_changed(report, entry)) {
     text = fmt::format("\n  {}{}\n  {:.2f}x as fast (95% interval {:.2f} to {:.2f})\n\n",
-                       line_to_paste(launch, tuning.best),
-                       report.setting.empty() ? "" : " with " + report.setting, duel.speedup.value,
-                       duel.speedup.low, duel.speedup.high);
+                       line_to_paste(launch, tuning), report.setting.empty() ? "" : " with " + report.setting,
+                       duel.speedup.value, duel.speedup.low, duel.speedup.high);
     shapes.push_back(shape_row("best", report.device, tuning.resources, tuning.best,
                                duel.challenger_microseconds, tuning.bytes_moved));
     if (const std::string why = why_faster(report.device, launch, tuning); !why.empty())
@@ -128,8 +127,8 @@ std::string summary(const Report& report, bool verbose) {
     std::string result = launch.obstacle.empty() ? "" : "skipped: " + shortened(launch.obstacle, 70);
     if (entry.tuning) result = "no gain";
     if (is_changed(report, entry))
-      result =
-          fmt::format("{:.2f}x with {}", entry.tuning->duel.speedup.value, to_string(entry.tuning->best));
+      result = fmt::format("{:.2f}x with {}", entry.tuning->duel.speedup.value,
+                           to_string(entry.tuning->best) + argument_to_change(*entry.tuning));
     rows.push_back({shortened(parse_signature(launch.symbol).name, 32) +
                         (launch.label.empty() ? "" : " " + launch.label),
                     std::to_string(launch.count), format_time(launch.total_microseconds),

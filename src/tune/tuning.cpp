@@ -11,7 +11,8 @@ namespace {
 
 // One snapshot, ready to judge shapes on.
 struct Stage {
-  Stage(const Bench& bench, const Launch& original, const Launch& varied, std::size_t snapshot)
+  Stage(const Bench& bench, const Launch& original, const Launch& varied, std::size_t snapshot,
+        int block_argument)
       : replay{bench.directory,
                {original.symbol, original.snapshots.at(snapshot)},
                {varied.symbol, varied.snapshots.at(snapshot)},
@@ -19,7 +20,8 @@ struct Stage {
                original.cluster,
                original.cooperative,
                bench.options.warm_cache,
-               bench.options.tolerance},
+               bench.options.tolerance,
+               block_argument},
         replayer(bench.open(replay)),
         judge(*replayer, replay) {}
 
@@ -30,11 +32,11 @@ struct Stage {
 
 class Tuner {
  public:
-  Tuner(const Bench& bench, const Launch& original, const Launch& varied)
+  Tuner(const Bench& bench, const Launch& original, const Launch& varied, int block_argument = -1)
       : bench_(bench),
         original_(original),
         varied_(varied),
-        stage_(bench, original, varied, 0),
+        stage_(bench, original, varied, 0, block_argument),
         trials_(*stage_.replayer, stage_.judge, bench.observer) {}
 
   Tuning tune() {
@@ -50,6 +52,7 @@ class Tuner {
 
     Tuning tuning = choose();
     tuning.usage = describe(space.usage, varied_.shape);
+    tuning.block_argument = stage_.replay.block_argument;
     tuning.has_free_grid = space.usage.first_free_axis() >= 0;
     tuning.trials.assign(trials_.all().begin(), trials_.all().end());
     if (needs_power_of_two(trials_.all(), varied_.shape))
@@ -74,7 +77,7 @@ class Tuner {
     if (original_.snapshots.size() < 2) return {};
     try {
       if (varied_.snapshots.size() < 2) throw Error("this build did not make that launch");
-      if (!other_stage_) other_stage_.emplace(bench_, original_, varied_, 1);
+      if (!other_stage_) other_stage_.emplace(bench_, original_, varied_, 1, stage_.replay.block_argument);
     } catch (const Error& error) {
       return {Verdict::Kind::wrong,
               fmt::format("cannot be checked on the kernel's later arguments ({})", error.what())};
@@ -126,10 +129,25 @@ class Tuner {
   std::set<Dim3> cleared_blocks_;
 };
 
+bool passed_with_a_narrower_block(const Tuning& tuning, const Shape& own) {
+  return std::ranges::any_of(tuning.trials, [&](const Trial& trial) {
+    return trial.verdict.passed() && trial.shape.block[0] < own.block[0];
+  });
+}
+
 }  // namespace
 
 Tuning tune_launch(const Bench& bench, const Launch& original, const Launch& varied) {
-  return Tuner(bench, original, varied).tune();
+  Tuning best = Tuner(bench, original, varied).tune();
+  const std::uint32_t width = varied.shape.block[0];
+  if (width < warp_size || passed_with_a_narrower_block(best, varied.shape)) return best;
+  // Some kernels take their block size as an argument, instead of reading blockDim.
+  for (const int argument : arguments_equal_to(width, varied.symbol, varied.snapshots.front())) {
+    if (interrupted()) break;
+    Tuning tied = Tuner(bench, original, varied, argument).tune();
+    if (tied.best.block[0] != width && tied.duel.speedup.low > best.duel.speedup.high) best = std::move(tied);
+  }
+  return best;
 }
 
 }  // namespace warpfit

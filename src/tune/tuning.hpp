@@ -18,6 +18,7 @@ struct Tuning {
   std::vector<Trial> trials{};
   std::vector<std::string> notes{};
   std::uint64_t bytes_moved = 0;  // 0 where unknown
+  int block_argument = -1;        // that must be set to the block's width, or none
 };
 
 struct TuneOptions {

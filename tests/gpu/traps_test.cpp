@@ -52,6 +52,12 @@ TEST_F(Traps, ABlockStaysWithinItsSharedArray) { EXPECT_TRUE(is_changed(tune_and
 
 TEST_F(Traps, ThePickServesLaterArgumentsToo) { EXPECT_EQ(tune_and_use("growing")["count"], 2); }
 
+TEST_F(Traps, AnArgumentThatHoldsTheBlockSizeIsNamed) {
+  const json best = tune_and_use("told_its_block")["best"];
+  EXPECT_EQ(best["block_argument"], 3);
+  EXPECT_THAT(best["launch"], HasSubstr("and " + best["block"][0].dump() + " as argument 3"));
+}
+
 TEST_F(Traps, ACrashCostsOnlyAWorker) {
   const json launch = tune_and_use("crashing");
   EXPECT_TRUE(is_changed(launch));

@@ -164,6 +164,18 @@ void growing() {
   expect(out, doubled(in));
 }
 
+__global__ void twice_by_rows(const float* in, float* out, int width) {
+  for (int i = threadIdx.x; i < n / 20; i += width)
+    out[blockIdx.x * (n / 20) + i] = 2 * in[blockIdx.x * (n / 20) + i];
+}
+
+void told_its_block() {
+  const auto in = pattern<float>(n);
+  float* out = zeros<float>(n);
+  launch(twice_by_rows, {20, 32}, upload(in), out, pick ? static_cast<int>(pick->block) : 32);
+  expect(out, doubled(in));
+}
+
 void refused() { launch(twice, {1, 2048}, zeros<float>(2048), zeros<float>(2048), 2048); }
 
 int main(int count, char** words) {
@@ -181,6 +193,7 @@ int main(int count, char** words) {
                    {"hanging", breaks_above_128<true>},
                    {"small_tile", small_tile},
                    {"growing", growing},
+                   {"told_its_block", told_its_block},
                    {"refused", refused}},
                   words[1]);
 }

@@ -15,7 +15,7 @@ class SimulatedReplayer : public Replayer {
         spans_(spans_of(replay.original.symbol, replay.original.snapshot)) {}
 
   Baseline baseline() override {
-    SimulatedRun after = run(replay_.shape, as_captured(replay_.original));
+    SimulatedRun after = run({replay_.shape, true}, as_captured(replay_.original));
     Baseline baseline{std::vector<Census>(spans_.size()), {}, simulation_.microseconds(replay_.shape)};
     for (std::size_t span = 0; span < spans_.size(); ++span) {
       const Range live = range_in(after, span);
@@ -28,12 +28,12 @@ class SimulatedReplayer : public Replayer {
   std::vector<Difference> compare(const Candidate& candidate, const Scenario& start,
                                   const Scenario& reference) override {
     if (reference != known_reference_) {
-      expected_ = run(replay_.shape, reference);
+      expected_ = run({replay_.shape, true}, reference);
       effect_ = differences(filled(reference), expected_, expected_, reference,
                             std::vector<Difference>(spans_.size()));
       known_reference_ = reference;
     }
-    return differences(filled(start), expected_, run(candidate.shape, start), start, effect_);
+    return differences(filled(start), expected_, run(candidate, start), start, effect_);
   }
 
   std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds) override {
@@ -66,9 +66,11 @@ class SimulatedReplayer : public Replayer {
     return run;
   }
 
-  SimulatedRun run(const Shape& shape, const Scenario& scenario) const {
+  SimulatedRun run(const Candidate& candidate, const Scenario& scenario) const {
     SimulatedRun run = filled(scenario);
-    run.shape = shape;
+    run.shape = candidate.shape;
+    const bool is_tied = !candidate.is_original && replay_.block_argument >= 0;
+    run.count = is_tied ? static_cast<int>(run.shape.block[0]) : simulation_.count;
     simulation_.kernel(run);
     return run;
   }

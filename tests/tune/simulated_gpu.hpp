@@ -11,6 +11,7 @@ namespace warpfit {
 // A launch as a simulated kernel sees it: the buffers by argument, each with a guard behind it.
 struct SimulatedRun {
   Shape shape;
+  int count = 0;
   std::vector<std::vector<std::uint64_t>> buffers;
 
   template <class T>

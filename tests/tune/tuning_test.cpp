@@ -132,6 +132,32 @@ TEST(Search, BlocksThatRepeatWorkAreNotTakenToShareIt) {
   EXPECT_THAT(tuning.usage, HasSubstr("the grid stays"));
 }
 
+TEST(Search, AnArgumentThatHoldsTheBlockSizeFollowsIt) {
+  Simulation rows = doubling([](SimulatedRun& run) {
+    for (std::uint64_t i = 0; i < 600 * run.shape.blocks(); ++i) {
+      if (i % 600 % run.count < run.shape.block[0]) run.at<float>(1, i) = 2 * run.at<float>(0, i);
+    }
+  });
+  rows.shape = flat(10, 512);
+  rows.count = 512;
+  const Tuning tuning = rows.tune();
+  EXPECT_EQ(tuning.best, flat(10, 256));
+  EXPECT_EQ(tuning.block_argument, 2);
+}
+
+TEST(Search, AnArgumentThatEqualsTheBlockSizeByChanceStays) {
+  Simulation rows = doubling([](SimulatedRun& run) {
+    for (std::uint64_t i = 0; i < run.count * run.shape.blocks(); ++i) {
+      if (i % run.count < run.shape.block[0]) run.at<float>(1, i) = static_cast<float>(i % run.count);
+    }
+  });
+  rows.shape = flat(10, 512);
+  rows.count = 512;
+  const Tuning tuning = rows.tune();
+  EXPECT_EQ(tuning.best, rows.shape);
+  EXPECT_EQ(tuning.block_argument, -1);
+}
+
 TEST(Search, ImagesVaryBothAxes) {
   Simulation image = doubling([](SimulatedRun& run) {
     const auto& [grid, block, shared] = run.shape;

@@ -79,7 +79,7 @@ double DeviceReplayer::run(const Candidate& candidate, std::vector<SpanJob> jobs
   tools_.select(std::move(jobs));
   tools_.fill();
   timer_.discard();
-  timer_.queue([&] { kernel_of(candidate).launch(candidate.shape); });
+  timer_.queue([&] { launch(candidate); });
   return timer_.collect(seconds_a_kernel_).front();
 }
 
@@ -169,18 +169,16 @@ std::vector<std::vector<double>> DeviceReplayer::time(const std::vector<Candidat
   timer_.discard();
   for (std::size_t first = 0; first < turns.size(); first += most_queued) {
     for (std::size_t turn = first; turn < std::min(turns.size(), first + most_queued); ++turn) {
-      const auto launch = [&, &candidate = candidates[turns[turn]]] {
-        kernel_of(candidate).launch(candidate.shape);
-      };
+      const Candidate& candidate = candidates[turns[turn]];
       tools_.fill();
       if (replay_.warm_cache) {
-        launch();
+        launch(candidate);
         tools_.fill();
       } else {
         timer_.flush_cache();
       }
       timer_.hold();
-      timer_.queue(launch);
+      timer_.queue([&] { launch(candidate); });
     }
     std::size_t turn = first;
     for (const double microseconds : timer_.collect(seconds_a_kernel_))

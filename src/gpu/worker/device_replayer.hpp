@@ -33,6 +33,9 @@ class DeviceReplayer : public Replayer {
   const LoadedKernel& kernel_of(const Candidate& candidate) const {
     return candidate.is_original ? original_ : varied_;
   }
+  void launch(const Candidate& candidate) const {
+    kernel_of(candidate).launch(candidate.shape, candidate.is_original ? -1 : replay_.block_argument);
+  }
   std::vector<SpanJob> jobs_for(const LoadedKernel& kernel, const Scenario& start) const;
   double run(const Candidate& candidate, std::vector<SpanJob> jobs);
   const Reference& reference_for(const Scenario& scenario);

@@ -63,10 +63,12 @@ void LoadedKernel::take_arguments(const Snapshot& original, const Snapshot& own)
   });
 }
 
-void LoadedKernel::launch(const Shape& shape) const {
+void LoadedKernel::launch(const Shape& shape, int block_argument) const {
   std::vector<void*> pointers;
   pointers.reserve(arguments_.size());
   for (const Argument& argument : arguments_) pointers.push_back(const_cast<std::uint8_t*>(argument.data()));
+  std::uint64_t width = shape.block[0];
+  if (block_argument >= 0) pointers.at(block_argument) = &width;
   const CUlaunchConfig config{shape.grid[0],
                               shape.grid[1],
                               shape.grid[2],

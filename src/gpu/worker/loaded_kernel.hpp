@@ -16,7 +16,7 @@ class LoadedKernel {
   std::uint64_t address_of(int buffer) const { return addresses_.at(buffer); }
 
   // Throws LaunchFailure where the driver refuses the shape.
-  void launch(const Shape& shape) const;
+  void launch(const Shape& shape, int block_argument) const;
 
  private:
   void find_buffers(const Snapshot& original);
