@@ -67,7 +67,14 @@ class WorkerReplayer : public Replayer {
   }
 
   std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds) override {
-    return ask({{"call", "time"}, {"candidates", candidates}, {"rounds", rounds}});
+    const json request{{"call", "time"}, {"candidates", candidates}, {"rounds", rounds}};
+    try {
+      return ask(request);
+    } catch (const LaunchFailure& failure) {
+      if (failure.kind() != Failure::hung) throw;
+    }
+    // These shapes have finished before, so another process may have stalled the GPU.
+    return ask(request);
   }
 
  private:

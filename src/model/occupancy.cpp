@@ -12,9 +12,9 @@ namespace {
 constexpr int unlimited = std::numeric_limits<int>::max();
 
 int blocks_by_registers(const Architecture& sm, int registers, int warps) {
-  if (registers == 0) return unlimited;
   if (registers > sm.registers_per_thread) return 0;
   const int per_warp = round_up(registers * warp_size, sm.register_unit());
+  if (per_warp == 0) return unlimited;
   // 6.0 has two register files, but refuses what its four-file siblings would refuse.
   const int files_at_launch = sm.capability == 60 ? 4 : sm.register_files;
   if (per_warp * round_up(warps, files_at_launch) > sm.registers_per_block) return 0;

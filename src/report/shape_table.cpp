@@ -66,7 +66,7 @@ std::string shape_table(const Device& device, const Launch& launch, const Tuning
   for (const Trial& trial : trials) {
     const int column =
         static_cast<int>(std::lround(std::log2(fit_of(device, tuning.resources, trial.shape).waves) / 2));
-    if (columns.size() < most_columns || columns.contains(column))
+    if (columns.size() < most_columns || columns.contains(column) || trial.shape == launch.shape)
       columns[column].try_emplace(trial.shape.block, &trial);
   }
   std::vector<Row> rows{{"us, block \\ waves"}};
@@ -76,6 +76,7 @@ std::string shape_table(const Device& device, const Launch& launch, const Tuning
     Row& row = rows.emplace_back(Row{to_string(block)});
     for (const auto& [column, cells] : columns)
       row.push_back(cells.contains(block) ? cell(*cells.at(block), tuning) : "");
+    if (std::all_of(row.begin() + 1, row.end(), std::mem_fn(&std::string::empty))) rows.pop_back();
   }
   return format_table(rows, ">");
 }

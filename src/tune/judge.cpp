@@ -91,7 +91,7 @@ void Judge::find_outputs() {
     if (!profiles_[index].keep && !spans_[index].is_const) unknown.push_back(index);
   }
   constexpr std::size_t most_probes = 16;
-  std::ranges::stable_partition(unknown, [&](std::size_t index) { return spans_[index].argument >= 0; });
+  std::ranges::stable_sort(unknown, {}, [&](std::size_t index) { return spans_[index].argument < 0; });
   unknown.resize(std::min(unknown.size(), most_probes));
   for (const std::size_t probed : unknown) {
     // A small change is safe to try on anything, but a running maximum forgets it too.
@@ -99,6 +99,10 @@ void Judge::find_outputs() {
     noisy[probed].fill = Fill::noise;
     profiles_[probed].write_only =
         forgets(probe_scenario(profiles_, probed), probed) && forgets(noisy, probed);
+  }
+  // An earlier call's answer would make a change of rounding look like skipped work.
+  for (const std::size_t probed : unknown) {
+    if (profiles_[probed].write_only) captured_[probed].fill = Fill::noise;
   }
 }
 
@@ -169,10 +173,9 @@ Verdict Judge::screen(const Shape& shape) {
 
 // With few results, as of a maximum, a lost item changes nothing unless it happens to decide them.
 Verdict Judge::run_rotations(const Shape& shape) {
-  constexpr std::uint64_t many_results = 256;
-  const int rounds = written_elements_ >= many_results ? 2 : 40;
+  const int rounds = has_few_results() ? 40 : 2;
   Verdict worst;
-  bool integers_too = written_elements_ < many_results;
+  bool integers_too = has_few_results();
   for (int round = 1; round <= rounds && worst.passed(); ++round) {
     const Scenario scenario = rotated_scenario(profiles_, disturbed_, round, integers_too);
     const Verdict verdict = run({shape}, scenario);

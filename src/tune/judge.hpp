@@ -29,6 +29,7 @@ class Judge {
   Verdict confirm(const Shape& shape);
 
   bool original_has_effect() const { return written_elements_ != 0; }
+  bool has_few_results() const { return written_elements_ < 256; }
   double original_microseconds() const { return original_microseconds_; }
   // Each buffer read once and each result written once. 0 where the buffers' roles are unknown.
   std::uint64_t bytes_moved() const { return bytes_moved_; }

@@ -18,6 +18,9 @@ Outcome tune_or_explain(const Bench& bench, const Launch& original, const Launch
     return {tune_launch(bench, original, varied)};
   } catch (const FaultyLaunch& fault) {
     return {{}, "it is faulty as it stands", {fault.finding()}};
+  } catch (const LaunchFailure& failure) {
+    return {{},
+            fmt::format("a shape that had passed now {}; is the GPU shared?", verdict_on(failure).reason)};
   } catch (const Error& error) {
     return {{}, error.what()};
   }

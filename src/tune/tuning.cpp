@@ -50,6 +50,12 @@ class Tuner {
     space.usage = learn_usage(space, trials_);
     explore(space, trials_);
 
+    // Lost items show in a sum's rounding, but a maximum stays the same to the bit.
+    const auto rounds_otherwise = [](const Trial& trial) {
+      return trial.verdict.kind == Verdict::Kind::close;
+    };
+    if (stage_.judge.has_few_results() && std::ranges::none_of(trials_.all(), rounds_otherwise))
+      confirm_each_block();
     Tuning tuning = choose();
     tuning.usage = describe(space.usage, varied_.shape);
     tuning.block_argument = stage_.replay.block_argument;
@@ -94,7 +100,7 @@ class Tuner {
     return match;
   }
 
-  // Screening let a wrong shape through, so it is no guide to the rest. Shapes tend to fail by their block.
+  // For where screening is no guide. Shapes tend to fail by their block.
   void confirm_each_block() {
     for (const Trial& trial : trials_.ranking()) {
       if (interrupted() || trials_.workers_lost() >= most_workers_lost) return;

@@ -237,6 +237,20 @@ TEST(Trap, OneLostItemInALongSum) {
   EXPECT_EQ(lossy.tune().best.block[0], 128);
 }
 
+TEST(Trap, AnEarlierAnswerIsNotHeldAgainstRounding) {
+  const auto rounded = [](std::uint64_t i, std::uint32_t block) {
+    return (i == 0 ? 1e-6F : 1.0F) + 1e-8F * static_cast<float>(block);
+  };
+  Simulation means = doubling([&](SimulatedRun& run) {
+    for (std::uint64_t i = 0; i < run.shape.threads() && i < n; ++i)
+      run.at<float>(1, i) = rounded(i, run.shape.block[0]);
+  });
+  std::vector<float> earlier(n);
+  for (int i = 0; i < n; ++i) earlier[i] = rounded(i, means.shape.block[0]);
+  means.buffers[1] = bytes_of(earlier);
+  EXPECT_EQ(means.tune().best, flat(24, 256));
+}
+
 TEST(Trap, AMaximumThatEveryShapeFinds) {
   std::vector<int> values(n);
   for (int i = 0; i < n; ++i) values[i] = n - i;
