@@ -13,6 +13,7 @@ target_compile_definitions(warpfit_support PRIVATE BOOST_PROCESS_USE_STD_FS)
 target_link_libraries(warpfit_support PUBLIC Boost::headers fmt::fmt-header-only Threads::Threads)
 
 add_part(model model support)
+add_part(ptx ptx support)
 
 add_part(launch launch model)
 target_link_libraries(warpfit_launch PUBLIC nlohmann_json::nlohmann_json)

@@ -1,0 +1,114 @@
+#include "ptx/module.hpp"
+
+#include "ptx/debug_info.hpp"
+#include "ptx/declarations.hpp"
+
+namespace warpfit::ptx {
+namespace {
+
+std::size_t parse_parameters(Lexer& lexer, Function& function) {
+  if (!lexer.accept("(")) return 0;
+  std::size_t count = 0;
+  for (; !lexer.accept(")"); ++count) {
+    function.variables.push_back(parse_variable(lexer));
+    lexer.accept(",");
+  }
+  return count;
+}
+
+void parse_attributes(Lexer& lexer, Function& function) {
+  while (lexer.peek() != "{" && lexer.peek() != ";") {
+    const std::string_view word = lexer.take();
+    if (word == ".pragma") lexer.skip_past(";");
+    function.needs_cluster |= word == ".reqnctapercluster" || word == ".explicitcluster";
+    if (word != ".maxntid" && word != ".reqntid") continue;
+    function.max_threads = 1;
+    do {
+      function.max_threads *= static_cast<int>(lexer.take_integer());
+    } while (lexer.accept(","));
+  }
+}
+
+void parse_function(Lexer& lexer, Module& module, bool is_visible, Labels& labels) {
+  Function& function = module.functions.emplace_back();
+  function.module = &module;
+  function.is_visible = is_visible;
+  function.is_kernel = lexer.take() == ".entry";
+  function.results = parse_parameters(lexer, function);
+  function.name = lexer.take();
+  function.parameters = parse_parameters(lexer, function);
+  parse_attributes(lexer, function);
+  if (lexer.accept(";")) {
+    module.functions.pop_back();
+  } else {
+    parse_body(lexer, module, function, labels);
+  }
+}
+
+// Without its quotes, and with octal escapes as the bytes that they stand for.
+std::string unquoted(std::string_view literal) {
+  std::string text;
+  for (std::size_t at = 1; at + 1 < literal.size(); ++at) {
+    const bool is_escape = literal[at] == '\\';
+    at += is_escape ? 1 : 0;
+    if (is_escape && at + 3 < literal.size() && literal[at] >= '0' && literal[at] <= '3') {
+      text += static_cast<char>(std::stoi(std::string(literal.substr(at, 3)), nullptr, 8));
+      at += 2;
+    } else {
+      text += literal[at];
+    }
+  }
+  return text;
+}
+
+void parse_file(Lexer& lexer, Module& module) {
+  const auto number = static_cast<int>(lexer.take_integer());
+  module.files[number] = unquoted(lexer.take());
+  while (lexer.accept(",")) lexer.take();
+}
+
+void parse_definition(Lexer& lexer, Module& module, Labels& labels) {
+  const bool is_extern = lexer.accept(".extern");
+  const bool is_visible = lexer.accept(".visible") || lexer.accept(".weak") || lexer.accept(".common");
+  if (lexer.peek() == ".entry" || lexer.peek() == ".func")
+    return parse_function(lexer, module, is_visible, labels);
+  if (!at_variable(lexer)) lexer.fail("a function or a variable");
+  Variable& variable = module.variables.emplace_back(parse_variable(lexer));
+  variable.is_extern = is_extern;
+  variable.is_visible = is_visible;
+  lexer.expect(";");
+}
+
+}  // namespace
+
+std::unique_ptr<Module> parse_module(std::string text) {
+  auto module = std::make_unique<Module>();
+  module->text = std::move(text);
+  Lexer lexer(module->text);
+  Labels labels;
+  std::map<std::string_view, Section> sections;
+  lexer.expect(".version");
+  lexer.take();
+  while (!lexer.peek().empty()) {
+    if (lexer.accept(".target")) {
+      const std::string_view target = lexer.take();
+      module->target = std::atoi(std::string(target.substr(target.find('_') + 1)).c_str());
+      while (lexer.accept(",")) lexer.take();
+    } else if (lexer.accept(".address_size")) {
+      lexer.expect("64");
+    } else if (lexer.accept(".file")) {
+      parse_file(lexer, *module);
+    } else if (lexer.accept(".section")) {
+      const std::string_view name = lexer.take();
+      sections[name] = parse_section(lexer);
+    } else if (lexer.accept(".pragma")) {
+      lexer.skip_past(";");
+    } else {
+      parse_definition(lexer, *module, labels);
+    }
+  }
+  apply_debug_info(read_entries(sections[".debug_abbrev"], sections[".debug_info"]), labels, *module);
+  return module;
+}
+
+}  // namespace warpfit::ptx
