@@ -18,6 +18,14 @@ add_part(ptx ptx support)
 add_part(launch launch model)
 target_link_libraries(warpfit_launch PUBLIC nlohmann_json::nlohmann_json)
 
+add_part(cpu cpu ptx launch)
+# Rows of registers are read as whatever type an instruction names, and each instruction rounds by itself.
+target_compile_options(warpfit_cpu PUBLIC -fno-strict-aliasing PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+add_part(checks checks cpu)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(warpfit_cpu PUBLIC -march=x86-64-v3)
+endif()
+
 add_part(driver driver launch)
 target_include_directories(warpfit_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(warpfit_driver PUBLIC ${CMAKE_DL_LIBS})
@@ -44,8 +52,10 @@ foreach(header buffers.cuh npy.hpp)
   configure_file(intake/runtime/${header} ${PROJECT_BINARY_DIR}/share/warpfit/${header} COPYONLY)
 endforeach()
 
+add_subdirectory(intake/stand_in)
+
 add_part(cli cli gpu intake report)
 add_executable(warpfit cli/main.cpp)
 target_compile_definitions(warpfit PRIVATE WARPFIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpfit PRIVATE warpfit_cli CLI11::CLI11)
-add_dependencies(warpfit warpfit-worker warpfit_capture)
+add_dependencies(warpfit warpfit-worker warpfit_capture warpfit_cudart)

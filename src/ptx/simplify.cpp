@@ -171,6 +171,9 @@ void remove_unread(Routine& routine) {
   for (std::size_t index = code.size(); index-- > 0;) {
     dropped[index] = is_droppable(code[index]) && reads[code[index].out.at(0).index] == 0;
     if (dropped[index]) count_reads(code[index], -1);
+    // An atomic whose result nobody reads does not show the order of threads.
+    Values& out = code[index].out;
+    if (code[index].role == Role::atomic && out.size() == 1 && reads[out[0].index] == 0) out.clear();
   }
   erase_marked(code, dropped);
 }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "checks/names.hpp"
+#include "cpu/grid.hpp"
+#include "launch/checked.hpp"
+
+namespace warpfit::checks {
+
+// How a launch wrote a buffer, for the time when it is copied back.
+struct Output {
+  Fault place;
+  ArrayName name;
+  Shape shape;
+};
+
+struct Verdict {
+  cpu::Outcome outcome;
+  std::vector<Fault> faults;
+  std::string obstacle;                     // why not all of the launch was checked
+  std::map<std::uint64_t, Output> outputs;  // by address, of the buffers that were not written in full before
+  bool has_error = false;                   // that is not suppressed
+};
+
+// Runs a launch with every check.
+Verdict check_launch(const cpu::Job& job, const CheckRequest& request);
+
+}  // namespace warpfit::checks

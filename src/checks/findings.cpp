@@ -1,0 +1,108 @@
+#include "checks/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace warpfit::checks {
+
+bool Findings::is_library(std::string_view file) const {
+  return std::ranges::any_of(request_.library_roots, [&](const std::string& root) { return file.starts_with(root); });
+}
+
+bool Findings::is_in_library(const cpu::Op& op) const {
+  return is_library(job_.program.kernel.places[op.source->place].file);
+}
+
+Findings::Line Findings::line_of(const cpu::Op& op) const {
+  const std::vector<ptx::Place>& places = job_.program.kernel.places;
+  for (std::uint32_t at = op.source->place; at != 0; at = places[at].caller) {
+    if (!is_library(places[at].file)) return {places[at].file, places[at].line};
+  }
+  return {places[op.source->place].file, places[op.source->place].line};
+}
+
+Fault Findings::fault_at(const cpu::Op& op) const {
+  const std::vector<ptx::Place>& places = job_.program.kernel.places;
+  Fault fault;
+  for (std::uint32_t at = op.source->place; at != 0; at = places[at].caller) {
+    SourceLine line{std::string(places[at].file), places[at].line};
+    if (!is_library(line.file)) {
+      fault.callers.push_back(std::move(line));
+    } else if (at == op.source->place) {
+      fault.library = std::move(line);
+    }
+  }
+  const auto [file, line] = line_of(op);
+  fault.finding.file = file;
+  fault.finding.line = line;
+  if (!fault.callers.empty()) fault.callers.erase(fault.callers.begin());
+  return fault;
+}
+
+void Findings::add(std::uint64_t block, std::uint64_t rank, const Sighting& sighting, const std::function<Wording()>& word) {
+  const Line line = line_of(sighting.op);
+  const Line other = sighting.other != nullptr ? line_of(*sighting.other) : Line{};
+  const Line second = sighting.id == "race" ? other : line;
+  const std::uint32_t first_in_warp = sighting.warp * cpu::lane_count;
+  const std::uint64_t first_in_grid = block * volume(job_.shape.block) + first_in_warp;
+
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = entries_[{std::min(line, second), std::max(line, second), sighting.id}];
+  const std::tuple order{-static_cast<int>(sighting.severity), -sighting.clarity, rank};
+  const auto kind = [](const auto& tuple) { return std::pair(std::get<0>(tuple), std::get<1>(tuple)); };
+  if (kind(order) > kind(entry.order)) return;
+  if (kind(order) < kind(entry.order)) entry = {};
+  entry.first_thread = std::min(entry.first_thread, first_in_grid + cpu::first_lane(sighting.lanes));
+  entry.last_thread = std::max(entry.last_thread, first_in_grid + cpu::last_lane(sighting.lanes));
+  entry.sightings += std::popcount(sighting.lanes);
+  if (order >= entry.order) return;
+
+  Wording wording = word();
+  entry.order = order;
+  entry.verb = std::move(wording.verb);
+  Fault& fault = entry.fault = fault_at(sighting.op);
+  fault.finding.id = sighting.id;
+  fault.finding.severity = sighting.severity;
+  fault.finding.message = std::move(wording.message);
+  fault.finding.fix = std::move(wording.fix);
+  fault.other = {std::string(other.first), other.second};
+  fault.other_role = std::move(wording.other_role);
+  fault.has_thread = true;
+  fault.block = cpu::coordinates_of(block, job_.shape.grid);
+  fault.thread = cpu::coordinates_of(first_in_warp + cpu::first_lane(sighting.lanes), job_.shape.block);
+  fault.buffer = std::move(wording.buffer);
+  fault.offset = wording.offset;
+}
+
+void Findings::explain(std::string_view id, const cpu::Op& op) {
+  const std::scoped_lock lock(mutex_);
+  explained_.emplace(id, line_of(op));
+}
+
+void Findings::clear() {
+  entries_.clear();
+  explained_.clear();
+}
+
+std::string Findings::threads_of(const Entry& entry) const {
+  const Shape& shape = job_.shape;
+  const bool is_linear = shape.blocks() == shape.grid[0] && volume(shape.block) == shape.block[0];
+  if (entry.first_thread == entry.last_thread)
+    return is_linear ? fmt::format("thread {} {}s ", entry.first_thread, entry.verb) : fmt::format("a thread {}s ", entry.verb);
+  if (!is_linear) return fmt::format("threads {} ", entry.verb);
+  const bool has_gaps = entry.sightings <= entry.last_thread - entry.first_thread;
+  return fmt::format("{}threads {} to {} {} ", has_gaps ? "some of " : "", entry.first_thread, entry.last_thread, entry.verb);
+}
+
+std::vector<Fault> Findings::faults() const {
+  std::vector<Fault> faults;
+  for (const auto& [key, entry] : entries_) {
+    if (explained_.contains({std::get<2>(key), std::get<0>(key)})) continue;
+    Fault& fault = faults.emplace_back(entry.fault);
+    if (!entry.verb.empty()) fault.finding.message.insert(0, threads_of(entry));
+  }
+  return faults;
+}
+
+}  // namespace warpfit::checks

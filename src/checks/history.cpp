@@ -1,0 +1,56 @@
+#include "checks/history.hpp"
+
+#include <thread>
+
+namespace warpfit::checks {
+
+Mark* PageHistory::add(int plane) { return planes_[plane] = cpu::zeroed<Mark>(std::size_t{1} << count_bits_).release(); }
+
+void PageHistory::split(int cell_bits) {
+  const int added_bits = this->cell_bits() - cell_bits;
+  count_bits_ += added_bits;
+  for (int plane = 0; plane < 3; ++plane) {
+    const cpu::Zeroed<Mark> old(planes_[plane], std::free);
+    if (!old) continue;
+    planes_[plane] = nullptr;
+    Mark* const marks = add(plane);
+    for (std::uint32_t cell = 0; cell < 1U << count_bits_; ++cell) marks[cell] = old[cell >> added_bits];
+  }
+}
+
+void PageHistory::clear() {
+  for (Mark*& plane : planes_) std::free(std::exchange(plane, nullptr));
+  count_bits_ = 0;
+}
+
+void PageHistory::lock() {
+  constexpr int spins_before_yield = 256;
+  const std::atomic_ref is_locked(is_locked_);
+  for (int spins = 0; is_locked.load(std::memory_order_relaxed) || is_locked.exchange(true, std::memory_order_acquire); ++spins) {
+    if (spins > spins_before_yield) std::this_thread::yield();
+  }
+}
+
+void PageTable::note_use(PageHistory& page) {
+  const std::scoped_lock lock(mutex_);
+  used_.push_back(&page);
+}
+
+void PageTable::clear() {
+  for (PageHistory* page : used_) page->clear();
+  used_.clear();
+}
+
+PageTable& DeviceHistory::pages_of(const cpu::Allocation& allocation) {
+  const std::scoped_lock lock(mutex_);
+  return tables_.try_emplace(allocation.serial, allocation.bytes + PageHistory::page_bytes).first->second;
+}
+
+std::uint32_t DeviceHistory::reserve_stamps() {
+  const std::scoped_lock lock(mutex_);
+  if (is_exhausted()) return 0;
+  if (!segments_[next_ / segment]) segments_[next_ / segment] = std::make_unique_for_overwrite<Stamp[]>(segment);
+  return std::exchange(next_, next_ + batch);
+}
+
+}  // namespace warpfit::checks

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <mutex>
+
+#include "checks/ordering.hpp"
+
+// The accesses that each piece of memory remembers, for finding races.
+namespace warpfit::checks {
+
+enum Trait : std::uint8_t {
+  writes = 1,
+  is_volatile = 2,
+  is_atomic = 4,  // or a relaxed load or store, or a volatile one that is used as such
+  is_block_scoped = 8,
+};
+
+// An access by a warp. All the memory that it touched refers to it.
+struct Stamp {
+  Moment moment;
+  std::uint32_t op : 24;
+  std::uint32_t traits : 8;
+};
+
+// The number of a stamp, then five bits for the lane. 0 is none.
+using Mark = std::uint32_t;
+inline constexpr std::uint32_t most_stamps = 1 << 27;
+
+// The marks of a page. A cell is as wide as the narrowest access so far. It has a mark for the last plain
+// write, and two for reads and atomics since.
+class PageHistory {
+ public:
+  static constexpr int page_bits = 12;
+  static constexpr std::uint32_t page_bytes = 1 << page_bits;
+
+  int cell_bits() const { return page_bits - count_bits_; }
+  bool is_new() const { return count_bits_ == 0; }
+  void fit(int access_bits) {
+    if (access_bits < cell_bits()) split(access_bits);
+  }
+  Mark get(int plane, std::uint32_t cell) const { return planes_[plane] != nullptr ? planes_[plane][cell] : 0; }
+  void set(int plane, std::uint32_t cell, Mark mark) { (planes_[plane] != nullptr ? planes_[plane] : add(plane))[cell] = mark; }
+  void clear();
+
+  void lock();
+  void unlock() { std::atomic_ref(is_locked_).store(false, std::memory_order_release); }
+
+ private:
+  void split(int cell_bits);
+  Mark* add(int plane);
+
+  // All zeros is a new page, so that a table of them costs nothing until it is touched.
+  std::array<Mark*, 3> planes_;
+  std::uint8_t count_bits_;
+  bool is_locked_;
+};
+
+class PageTable {
+ public:
+  explicit PageTable(std::uint64_t bytes) : pages_(cpu::zeroed<PageHistory>(bytes >> PageHistory::page_bits)) {}
+  PageTable(const PageTable&) = delete;
+  PageTable& operator=(const PageTable&) = delete;
+  ~PageTable() { clear(); }
+
+  PageHistory& operator[](std::uint64_t page) { return pages_[page]; }
+  void note_use(PageHistory& page);
+  void clear();
+
+ private:
+  cpu::Zeroed<PageHistory> pages_;
+  std::mutex mutex_;
+  std::vector<PageHistory*> used_;
+};
+
+// Global memory's history over one launch. All cores share it.
+class DeviceHistory {
+ public:
+  static constexpr std::uint32_t batch = 256;
+
+  PageTable& pages_of(const cpu::Allocation& allocation);
+  // The first of `batch` numbers, or 0 once there are no more.
+  std::uint32_t reserve_stamps();
+  Stamp& stamp(std::uint32_t number) { return segments_[number / segment][number % segment]; }
+  bool is_exhausted() const { return next_ == most_stamps; }
+
+  Releases releases;
+
+ private:
+  static constexpr std::uint32_t segment = 1 << 16;
+
+  std::mutex mutex_;
+  std::map<std::uint64_t, PageTable> tables_;  // by serial
+  std::array<std::unique_ptr<Stamp[]>, most_stamps / segment> segments_;
+  std::uint32_t next_ = batch;
+};
+
+}  // namespace warpfit::checks

@@ -1,0 +1,87 @@
+#include "cpu/block.hpp"
+#include "cpu/floats.hpp"
+
+namespace warpfit::cpu {
+namespace {
+
+U64 combine_floats(const Op& op, U64 old, U64 given, bool is_global) {
+  const ptx::Type type = op.mode.type;
+  if (type.bits == 64) return to_word(from_word<double>(old) + from_word<double>(given));
+  // The adder in L2 flushes f32 subnormals; shared memory goes through the SM's own.
+  const Mode mode{.type = type, .source = type, .flushes = type.bits == 32 && is_global};
+  U64 result = 0;
+  for (int shift = 0; shift < 8 * type.bytes(); shift += type.bits) {
+    const double a = read_float(extended(old >> shift, {type.kind, type.bits}), type, mode.flushes);
+    const double b = read_float(extended(given >> shift, {type.kind, type.bits}), type, mode.flushes);
+    const Atomic operation = choice_of<Atomic>(op);
+    const double value = operation == Atomic::add ? a + b : extreme<double>(operation == Atomic::max ? takes_larger : 0, a, b);
+    const U32 single = to_word(canonical(static_cast<float>(value)));
+    result |= U64{type.bits == 16 ? write_small_float(value, mode) : mode.flushes ? flush_subnormal(single, single_format) : single} << shift;
+  }
+  return result;
+}
+
+U64 combine(const Op& op, U64 old, U64 given, U64 replacement, bool is_global) {
+  const ptx::Type type = op.mode.type;
+  if (type.is_float()) return combine_floats(op, old, given, is_global);
+  old = extended(old, type);
+  given = extended(given, type);
+  const bool is_less = type.is_signed() ? static_cast<S64>(old) < static_cast<S64>(given) : old < given;
+  switch (choice_of<Atomic>(op)) {
+    case Atomic::add: return old + given;
+    case Atomic::min: return is_less ? old : given;
+    case Atomic::max: return is_less ? given : old;
+    case Atomic::bit_and: return old & given;
+    case Atomic::bit_or: return old | given;
+    case Atomic::bit_xor: return old ^ given;
+    case Atomic::increment: return is_less ? old + 1 : 0;
+    case Atomic::decrement: return old == 0 || old > given ? given : old - 1;
+    case Atomic::exchange: return given;
+    default: return old == given ? replacement : old;
+  }
+}
+
+template <class Word, class Change>
+U64 change_word(std::byte* place, bool is_contended, const Change& change) {
+  const std::atomic_ref word(*reinterpret_cast<Word*>(place));
+  Word old = word.load(std::memory_order_relaxed);
+  if (!is_contended) word.store(static_cast<Word>(change(old)), std::memory_order_relaxed);
+  while (is_contended && !word.compare_exchange_weak(old, static_cast<Word>(change(old)))) {
+  }
+  return old;
+}
+
+}  // namespace
+
+void Block::update(Warp& warp, const Op& op) {
+  const Frame& frame = warp.frame;
+  const Addresses addresses = addresses_of(warp, op.in[0], op.space);
+  const U32 bytes = op.mode.type.bytes();
+  Access access(op, AccessKind::atomic, op.bytes);
+  for (Mask left = frame.lanes; left != 0;) {
+    left = resolve(warp, access, addresses, left);
+    // The hardware has no atomics for local memory.
+    if (access.region.space == ptx::Space::local) access.outside |= std::exchange(access.lanes, 0);
+    announce(warp, access);
+    const bool is_global = access.region.space == ptx::Space::global;
+    const bool is_contended = is_global && attempt_.is_parallel;
+    for (const int lane : Lanes{access.lanes}) {
+      for (U32 element = 0; element < op.bytes / bytes; ++element) {
+        const auto change = [&](U64 old) {
+          return combine(op, old, frame.get(op.in[1 + element], lane), frame.get(op.in.back(), lane), is_global);
+        };
+        std::byte* const place = access.region.data + access.offsets[lane] + element * bytes;
+        const U64 old = bytes == 2   ? change_word<U16>(place, is_contended, change)
+                        : bytes == 4 ? change_word<U32>(place, is_contended, change)
+                                     : change_word<U64>(place, is_contended, change);
+        if (element < op.out.size()) frame.set(op.out[element], lane, old);
+      }
+    }
+    for (const int lane : Lanes{access.outside | access.misaligned}) {
+      for (const Operand& result : op.out) frame.set(result, lane, 0);
+    }
+  }
+  if (op.source->steers) note_steering(warp, op);
+}
+
+}  // namespace warpfit::cpu

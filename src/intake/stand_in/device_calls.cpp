@@ -1,0 +1,203 @@
+#include <unistd.h>
+
+#include "intake/stand_in/runtime.hpp"
+
+using namespace warpfit;
+using namespace warpfit::stand_in;
+
+namespace {
+
+// The device table has no clocks or cache sizes. These are plausible, and give the card's own bandwidth.
+constexpr int clock_khz = 1'500'000;
+constexpr int bus_bits = 512;
+constexpr int l2_bytes = 4 << 20;
+
+void require_device(int device) { require(device == 0, cudaErrorInvalidDevice); }
+
+// What can be allocated is what this machine has.
+std::size_t total_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
+cudaDeviceProp properties() {
+  const Device& device = runtime().device;
+  const Architecture& sm = device.architecture;
+  cudaDeviceProp is{};
+  device.name.copy(is.name, sizeof is.name - 1);
+  is.major = sm.capability / 10;
+  is.minor = sm.capability % 10;
+  is.multiProcessorCount = device.sms;
+  is.totalGlobalMem = total_memory();
+  is.totalConstMem = 64 << 10;
+  is.warpSize = warp_size;
+  is.memPitch = INT32_MAX;
+  is.maxThreadsPerBlock = max_block_threads;
+  for (int axis = 0; axis < 3; ++axis) {
+    is.maxThreadsDim[axis] = static_cast<int>(max_block_extent[axis]);
+    is.maxGridSize[axis] = static_cast<int>(sm.max_grid()[axis]);
+  }
+  is.maxThreadsPerMultiProcessor = sm.warps_per_sm * warp_size;
+  is.maxBlocksPerMultiProcessor = sm.blocks_per_sm;
+  is.regsPerBlock = sm.registers_per_block;
+  is.regsPerMultiprocessor = sm.registers_per_sm;
+  is.sharedMemPerBlock = std::min(shared_without_opt_in, sm.shared_per_block);
+  is.sharedMemPerBlockOptin = sm.shared_per_block;
+  is.sharedMemPerMultiprocessor = sm.shared_per_sm;
+  is.reservedSharedMemPerBlock = sm.shared_reserved();
+  is.textureAlignment = is.surfaceAlignment = 512;
+  is.texturePitchAlignment = 32;
+  is.memoryBusWidth = bus_bits;
+  is.l2CacheSize = l2_bytes;
+  is.asyncEngineCount = 2;
+  is.canMapHostMemory = is.concurrentKernels = is.unifiedAddressing = is.hostRegisterSupported = 1;
+  is.canUseHostPointerForRegisteredMem = is.globalL1CacheSupported = is.localL1CacheSupported = 1;
+  is.managedMemory = is.streamPrioritiesSupported = sm.capability >= 30 ? 1 : 0;
+  is.cooperativeLaunch = is.concurrentManagedAccess = is.memoryPoolsSupported = is.computePreemptionSupported = sm.capability >= 60 ? 1 : 0;
+  is.clusterLaunch = sm.capability >= 90 ? 1 : 0;
+  return is;
+}
+
+// Attributes of what the stand-in lacks, such as textures, are 0.
+std::size_t value_of(cudaDeviceAttr attribute) {
+  const cudaDeviceProp is = properties();
+  if (attribute >= cudaDevAttrMaxBlockDimX && attribute <= cudaDevAttrMaxBlockDimZ) return is.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX];
+  if (attribute >= cudaDevAttrMaxGridDimX && attribute <= cudaDevAttrMaxGridDimZ) return is.maxGridSize[attribute - cudaDevAttrMaxGridDimX];
+  switch (attribute) {
+    case cudaDevAttrMaxThreadsPerBlock: return is.maxThreadsPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlock: return is.sharedMemPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return is.sharedMemPerBlockOptin;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return is.sharedMemPerMultiprocessor;
+    case cudaDevAttrReservedSharedMemoryPerBlock: return is.reservedSharedMemPerBlock;
+    case cudaDevAttrTotalConstantMemory: return is.totalConstMem;
+    case cudaDevAttrWarpSize: return is.warpSize;
+    case cudaDevAttrMaxPitch: return is.memPitch;
+    case cudaDevAttrMaxRegistersPerBlock: return is.regsPerBlock;
+    case cudaDevAttrMaxRegistersPerMultiprocessor: return is.regsPerMultiprocessor;
+    case cudaDevAttrMultiProcessorCount: return is.multiProcessorCount;
+    case cudaDevAttrMaxThreadsPerMultiProcessor: return is.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxBlocksPerMultiprocessor: return is.maxBlocksPerMultiProcessor;
+    case cudaDevAttrComputeCapabilityMajor: return is.major;
+    case cudaDevAttrComputeCapabilityMinor: return is.minor;
+    case cudaDevAttrClockRate: return clock_khz;
+    case cudaDevAttrMemoryClockRate: return static_cast<std::size_t>(std::max(runtime().device.gb_per_second, 100.0) * 1e6 * 4 / bus_bits);
+    case cudaDevAttrGlobalMemoryBusWidth: return is.memoryBusWidth;
+    case cudaDevAttrL2CacheSize: return is.l2CacheSize;
+    case cudaDevAttrTextureAlignment: return is.textureAlignment;
+    case cudaDevAttrTexturePitchAlignment: return is.texturePitchAlignment;
+    case cudaDevAttrAsyncEngineCount: return is.asyncEngineCount;
+    case cudaDevAttrManagedMemory: return is.managedMemory;
+    case cudaDevAttrStreamPrioritiesSupported: return is.streamPrioritiesSupported;
+    case cudaDevAttrCooperativeLaunch: return is.cooperativeLaunch;
+    case cudaDevAttrConcurrentManagedAccess: return is.concurrentManagedAccess;
+    case cudaDevAttrMemoryPoolsSupported: return is.memoryPoolsSupported;
+    case cudaDevAttrComputePreemptionSupported: return is.computePreemptionSupported;
+    case cudaDevAttrClusterLaunch: return is.clusterLaunch;
+    case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
+    case cudaDevAttrGpuOverlap:
+    case cudaDevAttrCanMapHostMemory:
+    case cudaDevAttrConcurrentKernels:
+    case cudaDevAttrUnifiedAddressing:
+    case cudaDevAttrHostRegisterSupported:
+    case cudaDevAttrCanUseHostPointerForRegisteredMem:
+    case cudaDevAttrGlobalL1CacheSupported:
+    case cudaDevAttrLocalL1CacheSupported: return 1;
+    default: require(attribute > 0 && attribute < cudaDevAttrMax); return 0;
+  }
+}
+
+std::size_t& limit_of(cudaLimit limit) {
+  static std::array<std::size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};
+  require(static_cast<std::size_t>(limit) < limits.size(), cudaErrorUnsupportedLimit);
+  return limits[limit];
+}
+
+unsigned device_flags = cudaDeviceMapHost;
+
+}  // namespace
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  return api([&] { out(count) = 1; });
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  return api([&] { out(device) = 0; });
+}
+
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* /*wanted*/) { return cudaGetDevice(device); }
+
+cudaError_t cudaSetDevice(int device) {
+  return api([&] { require_device(device); });
+}
+
+cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) { return cudaSetDevice(device); }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* result, int device) {
+  return api([&] {
+    require_device(device);
+    out(result) = properties();
+  });
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  return api([&] {
+    require_device(device);
+    out(value) = static_cast<int>(value_of(attribute));
+  });
+}
+
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  return api([&] {
+    if (total != nullptr) *total = total_memory();
+    if (free != nullptr) *free = total_memory() - std::min(total_memory(), runtime().memory.device_bytes());
+  });
+}
+
+cudaError_t cudaDeviceReset() {
+  runtime().lasting_error = cudaSuccess;
+  return api([] {
+    for (cpu::Allocation* allocation : runtime().memory.live_allocations()) {
+      if (allocation->placement == cpu::Placement::device) runtime().memory.release(*allocation);
+    }
+  });
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return api([&] { device_flags = flags | cudaDeviceMapHost; });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return api([&] { out(flags) = device_flags; });
+}
+
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+  return api([&] { limit_of(limit) = value; });
+}
+
+cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
+  return api([&] { out(value) = limit_of(limit); });
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return api([&] {
+    if (least != nullptr) *least = 0;
+    if (greatest != nullptr) *greatest = -5;
+  });
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
+  return api([&] {
+    require_device(device | peer);
+    out(can) = 0;
+  });
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  return api([&] { out(version) = CUDART_VERSION; });
+}
+
+cudaError_t cudaRuntimeGetVersion(int* version) { return cudaDriverGetVersion(version); }
+
+// These only tune a GPU or a profiler.
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache /*preference*/) { return cudaSetDevice(0); }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*banks*/) { return cudaSetDevice(0); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSetDevice(0); }
+WARPFIT_EXPORT cudaError_t cudaProfilerStart() { return cudaSetDevice(0); }
+WARPFIT_EXPORT cudaError_t cudaProfilerStop() { return cudaSetDevice(0); }

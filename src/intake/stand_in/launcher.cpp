@@ -1,0 +1,161 @@
+#include "intake/stand_in/launcher.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/other_blocks.hpp"
+#include "launch/signature.hpp"
+
+namespace warpfit::stand_in {
+namespace {
+
+using Reason = cpu::Stop::Reason;
+
+struct Launch {
+  Kernel& kernel;
+  Shape shape;
+  std::vector<std::byte> parameters;
+  bool is_cooperative;
+  std::optional<std::size_t> entry;  // none where --kernel leaves it out
+};
+
+cudaError_t code_of(const checks::Refusal& refusal) {
+  switch (refusal.cause) {
+    case checks::Refusal::Cause::registers: return cudaErrorLaunchOutOfResources;
+    case checks::Refusal::Cause::residency: return cudaErrorCooperativeLaunchTooLarge;
+    default: return cudaErrorInvalidValue;
+  }
+}
+
+// What was left unwritten for a reason that is already reported must not be reported again.
+void excuse(cpu::Allocation* allocation) {
+  if (allocation != nullptr) allocation->written.mark(0, allocation->bytes);
+}
+
+void excuse_arguments(const std::vector<std::byte>& parameters) {
+  for (std::size_t offset = 0; offset + 8 <= parameters.size(); offset += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &parameters[offset], sizeof word);
+    excuse(runtime().memory.holding(word));
+  }
+}
+
+// Where the blocks of a cooperative launch count their arrivals.
+class GridWorkspace {
+ public:
+  explicit GridWorkspace(bool is_needed) : allocation_(is_needed ? &runtime().memory.allocate(cpu::Placement::device, 8) : nullptr) {
+    excuse(allocation_);
+  }
+  GridWorkspace(const GridWorkspace&) = delete;
+  GridWorkspace& operator=(const GridWorkspace&) = delete;
+  ~GridWorkspace() {
+    if (allocation_ != nullptr) runtime().memory.release(*allocation_);
+  }
+
+  std::uint64_t address() const { return allocation_ != nullptr ? allocation_->address : 0; }
+
+ private:
+  cpu::Allocation* allocation_;
+};
+
+// Goes on as a GPU would after an assertion or a trap. After any other stop, the results mean nothing.
+void act_on_end(const Launch& launch, const cpu::Outcome& outcome, std::uint64_t blocks) {
+  std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout);
+  if (outcome.stop && (outcome.stop->reason == Reason::assertion || outcome.stop->reason == Reason::trap)) {
+    runtime().lasting_error = outcome.stop->reason == Reason::assertion ? cudaErrorAssert : cudaErrorLaunchFailure;
+  } else if (outcome.stop || outcome.blocks_run < blocks) {
+    end_program(fmt::format("the program was ended at {}, so nothing after it was checked", parse_signature(launch.kernel.symbol).name));
+  }
+}
+
+void run_unchecked(const Launch& launch, const cpu::Job& job) {
+  cpu::Audience nobody;
+  const cpu::Outcome outcome = cpu::run_grid(job, nobody);
+  for (cpu::Allocation* allocation : runtime().memory.live_allocations()) excuse(allocation);
+  if (outcome.stop)
+    runtime().ledger.add_problem(fmt::format("{} did not run to its end; check it to see why", parse_signature(launch.kernel.symbol).name));
+  act_on_end(launch, outcome, job.shape.blocks());
+}
+
+void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits& limits) {
+  Runtime& state = runtime();
+  CheckedLaunch& entry = state.ledger[*launch.entry];
+  const bool is_first = ++entry.count == 1;
+  job.sample = state.request.sample;
+  if (is_first) {
+    entry.obstacle = "the program ended while it ran";
+    state.ledger.save(*launch.entry);
+    entry.obstacle = launch.kernel.has_resources ? "" : "the optimised build has no kernel of this name, so its registers are unknown";
+    if (state.request.tries_other_blocks) entry.other_blocks = checks::try_other_blocks(job, limits, state.request);
+  }
+  checks::Verdict verdict = checks::check_launch(job, state.request);
+  entry.blocks += job.shape.blocks();
+  entry.blocks_checked += verdict.outcome.blocks_run;
+  entry.thread_instructions += verdict.outcome.thread_instructions;
+  bool has_news = is_first || (!verdict.obstacle.empty() && entry.obstacle != verdict.obstacle);
+  if (!verdict.obstacle.empty()) entry.obstacle = verdict.obstacle;
+  for (Fault& fault : verdict.faults) has_news |= merge_fault(entry.faults, std::move(fault));
+  if (has_news) state.ledger.save(*launch.entry);
+
+  for (auto& [address, output] : verdict.outputs) {
+    cpu::Allocation* const allocation = state.memory.near(address);
+    if (verdict.has_error) excuse(allocation);
+    state.ledger.note_output(*allocation, *launch.entry, std::move(output));
+  }
+  if (verdict.has_error) excuse_arguments(job.parameters);
+  const std::uint64_t blocks = job.sample == 0 ? job.shape.blocks() : std::min(job.sample, job.shape.blocks());
+  if (blocks < job.shape.blocks()) {
+    for (cpu::Allocation* allocation : state.memory.live_allocations()) excuse(allocation);
+  }
+  act_on_end(launch, verdict.outcome, blocks);
+}
+
+void run(const Launch& launch) {
+  Runtime& state = runtime();
+  if (state.lasting_error != cudaSuccess) return;
+  const checks::LaunchLimits limits = limits_of(launch.kernel, launch.is_cooperative);
+  const GridWorkspace workspace(launch.is_cooperative);
+  const cpu::Job job{.program = *launch.kernel.program,
+                     .memory = state.memory,
+                     .shape = launch.shape,
+                     .parameters = launch.parameters,
+                     .sms = static_cast<std::uint32_t>(state.device.sms),
+                     .resident_blocks = static_cast<std::uint32_t>(std::max(limits.resident_blocks(launch.shape), 2)),
+                     .grid_workspace = workspace.address(),
+                     .instruction_limit = state.request.instruction_limit,
+                     .cores = state.request.cores};
+  launch.entry ? run_checked(launch, job, limits) : run_unchecked(launch, job);
+}
+
+}  // namespace
+
+checks::LaunchLimits limits_of(const Kernel& kernel, bool is_cooperative) {
+  return {runtime().device, kernel.resources, kernel.opted_in_shared, is_cooperative};
+}
+
+Shape shape_of(dim3 grid, dim3 block, std::size_t shared_bytes) {
+  return {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<std::uint32_t>(std::min<std::size_t>(shared_bytes, UINT32_MAX))};
+}
+
+Work prepare_launch(const void* function, const Shape& shape, void** arguments, bool is_cooperative) {
+  Runtime& state = runtime();
+  Kernel& kernel = state.modules.kernel(function);
+  const ptx::Kernel& code = kernel.program->kernel;
+  if (code.entry().needs_cluster) not_covered("thread block clusters");
+  Launch launch{kernel, shape, std::vector<std::byte>(code.parameter_bytes), is_cooperative, {}};
+  require(arguments != nullptr || code.parameters.empty());
+  for (const ptx::Parameter& parameter : code.parameters)
+    std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.variable->bytes);
+  if (state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol))
+    launch.entry = state.ledger.entry_for(kernel.symbol, shape, call_stack());
+
+  const auto refusal = checks::find_refusal(limits_of(kernel, is_cooperative), shape);
+  if (!refusal) return [launch = std::move(launch)] { run(launch); };
+  if (launch.entry) {
+    ++state.ledger[*launch.entry].count;
+    if (merge_fault(state.ledger[*launch.entry].faults, {refusal->finding})) state.ledger.save(*launch.entry);
+  }
+  if (shape.blocks() != 0) excuse_arguments(launch.parameters);
+  throw Failure{code_of(*refusal)};
+}
+
+}  // namespace warpfit::stand_in

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "launch/finding.hpp"
+#include "launch/shape.hpp"
+#include "model/occupancy.hpp"
+
+// What `warpfit check` asks for, and what it gets back.
+namespace warpfit {
+
+struct SourceLine {
+  std::string file;  // empty where unknown
+  int line = 0;
+
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+// A finding, and the first thread that showed it.
+struct Fault {
+  Finding finding;
+  std::vector<SourceLine> callers{};  // of the finding's line, the nearest first
+  SourceLine library{};               // where it happened, if that is inside a toolkit header
+  SourceLine other{};                 // the second access of a race, for example
+  std::string other_role{};
+  bool has_thread = false;
+  Dim3 block{};
+  Dim3 thread{};
+  std::string buffer{};  // empty where there is none, and then no offset either
+  std::int64_t offset = 0;
+  std::vector<std::uint64_t> call_stack{};  // of a call by the host: offsets into the program
+};
+
+// The same launch at another block size.
+struct OtherBlock {
+  Shape shape;
+  bool is_safe = false;
+  std::string id{};  // of what first breaks; "different-results" and "unchecked" are no findings
+  std::string reason{};
+  SourceLine place{};
+};
+
+// All launches of one kernel with one shape from one line.
+struct CheckedLaunch {
+  std::string symbol;
+  Shape shape;
+  std::vector<std::uint64_t> call_stack{};  // offsets into the program
+  SourceLine site{};
+  std::string label{};  // the --let values of its run
+  std::uint64_t count = 0;
+  std::uint64_t blocks = 0;  // of all `count` launches
+  std::uint64_t blocks_checked = 0;
+  std::uint64_t thread_instructions = 0;
+  std::vector<Fault> faults{};
+  std::string obstacle{};  // why not all was checked
+  std::vector<OtherBlock> other_blocks{};
+};
+
+// ID, ID:FILE or ID:FILE:LINE.
+struct Suppression {
+  std::string id;
+  SourceLine place{};
+
+  bool covers(const Fault& fault) const;
+};
+
+Suppression parse_suppression(const std::string& text);
+
+struct KernelResources {
+  std::string symbol;
+  Resources resources;
+};
+
+struct CheckRequest {
+  std::string device;
+  std::string kernels{};
+  std::vector<KernelResources> resources{};  // of the optimised build
+  std::vector<std::string> library_roots{};  // headers below these are not the user's
+  std::vector<Suppression> suppressions{};
+  std::uint64_t sample = 0;
+  std::uint64_t instruction_limit = 0;
+  unsigned cores = 1;
+  bool tries_other_blocks = false;
+  bool keeps_going = false;
+};
+
+struct CheckResult {
+  std::vector<CheckedLaunch> launches{};
+  std::vector<Fault> faults{};          // of the host's own calls
+  std::vector<std::string> problems{};  // that kept the job from being done in full
+  bool was_ended = false;               // by warpfit, so the program's exit code says nothing
+};
+
+// Whether two faults have one cause.
+bool is_same_cause(const Fault& one, const Fault& other);
+
+// Adds the fault unless its cause is known. True if that changed anything.
+bool merge_fault(std::vector<Fault>& faults, Fault fault);
+
+}  // namespace warpfit
