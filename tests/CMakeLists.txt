@@ -16,6 +16,11 @@ function(add_tests name)
 endfunction()
 
 add_tests(host_tests DIRECTORIES support model launch replay tune intake cli)
+add_tests(check_tests DIRECTORIES ptx cpu checks PROPERTIES TIMEOUT 900)
+target_link_libraries(check_tests PRIVATE warpfit_checks)
+add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions cpu/record_instructions.cu -I${PROJECT_SOURCE_DIR}/src
+                 -I${CMAKE_CURRENT_SOURCE_DIR})
+add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/record-instructions)
 # Timings mean nothing on a shared GPU.
 add_tests(gpu_tests DIRECTORIES gpu PROPERTIES RESOURCE_LOCK gpu LABELS gpu)
 

@@ -13,7 +13,9 @@ using cpu::Mask;
 using cpu::Op;
 
 Barriers::Barriers(const cpu::Block& block, Findings& findings)
-    : block_(block), findings_(findings), last_writes_(block.program().has_barrier ? block.warps().size() : 0) {}
+    : block_(block),
+      findings_(findings),
+      last_writes_(block.program().has_barrier ? block.warps().size() : 0) {}
 
 void Barriers::on_block_start() {
   std::ranges::fill(last_writes_, cpu::Row{});
@@ -21,7 +23,9 @@ void Barriers::on_block_start() {
 }
 
 void Barriers::on_access(const cpu::Warp& warp, const cpu::Access& access) {
-  if (last_writes_.empty() || access.kind == cpu::AccessKind::read || access.region.space == ptx::Space::local) return;
+  if (last_writes_.empty() || access.kind == cpu::AccessKind::read ||
+      access.region.space == ptx::Space::local)
+    return;
   cpu::Row index;
   index.words.fill(block_.program().index_of(access.op));
   warp.frame.blend(last_writes_[warp.index].words.data(), index.words);
@@ -34,11 +38,15 @@ void Barriers::on_arrival(const cpu::Warp& warp, const Op& op, int barrier) {
   party->threads += std::popcount(warp.frame.lanes);
 }
 
-void Barriers::report(const Party& party, const Op* other, const std::string& rest, const std::string& other_role) {
+void Barriers::report(const Party& party, const Op* other, const std::string& rest,
+                      const std::string& other_role) {
   findings_.add(block_, {"barrier-divergence", *party.op, party.warp, party.lanes, other}, [&] {
-    return Wording{"", fmt::format("{} of the block's {} threads reach this barrier, {}", party.threads, volume(block_.job().shape.block), rest),
-                   "move the barrier out of the branch or loop, so that all threads of the block reach the same one",
-                   other_role};
+    return Wording{
+        "",
+        fmt::format("{} of the block's {} threads reach this barrier, {}", party.threads,
+                    volume(block_.job().shape.block), rest),
+        "move the barrier out of the branch or loop, so that all threads of the block reach the same one",
+        other_role};
   });
 }
 
@@ -53,7 +61,8 @@ bool Barriers::leads_to(std::uint32_t from, std::uint32_t to) {
     reached[index] = true;
     const Op& op = ops[index];
     if (op.action == Action::branch) open.push_back(op.target);
-    if (op.action == Action::branch ? !op.in.empty() : op.action != Action::exit && op.action != Action::leave)
+    if (op.action == Action::branch ? !op.in.empty()
+                                    : op.action != Action::exit && op.action != Action::leave)
       open.push_back(index + 1);
   }
   return reached[to];
@@ -74,29 +83,40 @@ void Barriers::look_for_bypass(const Party& party) {
 void Barriers::on_opening(int barrier, bool is_stuck) {
   std::vector<Party>& parties = parties_[barrier];
   // Only the aligned form, which __syncthreads is, must be one instruction for all.
-  const bool must_agree = block_.barrier(barrier).threads == 0 &&
-                          std::ranges::any_of(parties, [](const Party& party) { return party.op->mode.variant != 0; });
+  const bool must_agree =
+      block_.barrier(barrier).threads == 0 &&
+      std::ranges::any_of(parties, [](const Party& party) { return party.op->mode.variant != 0; });
   if (is_stuck) {
     report(parties[0], nullptr, "and the rest wait elsewhere for ever", "");
   } else if (must_agree && parties.size() > 1) {
     report(parties[0], parties[1].op, fmt::format("and {} another", parties[1].threads), "the other barrier");
-  } else if (block_.barrier(barrier).threads == 0 && parties[0].threads != block_.job().shape.block_threads()) {
+  } else if (block_.barrier(barrier).threads == 0 &&
+             parties[0].threads != block_.job().shape.block_threads()) {
     look_for_bypass(parties[0]);
   }
   parties.clear();
 }
 
 void Barriers::on_exchange(const cpu::Warp& warp, const cpu::Exchange& exchange) {
-  const char* const fix = "name exactly the lanes that make this call: take the mask from __ballot_sync before the branch";
+  const char* const fix =
+      "name exactly the lanes that make this call: take the mask from __ballot_sync before the branch";
   if (exchange.missing != 0) {
-    findings_.add(block_, {"absent-lane", *exchange.ops[cpu::first_lane(exchange.lanes)], warp.index, exchange.lanes}, [&] {
-      return Wording{"wait", fmt::format("for {} ({:#010x}) that the mask names, but that never make this call",
-                                         count_of(std::popcount(exchange.missing), "lane"), exchange.missing), fix};
-    });
+    findings_.add(
+        block_, {"absent-lane", *exchange.ops[cpu::first_lane(exchange.lanes)], warp.index, exchange.lanes},
+        [&] {
+          return Wording{"wait",
+                         fmt::format("for {} ({:#010x}) that the mask names, but that never make this call",
+                                     count_of(std::popcount(exchange.missing), "lane"), exchange.missing),
+                         fix};
+        });
   }
   if (exchange.unlisted != 0) {
-    findings_.add(block_, {"absent-lane", *exchange.ops[cpu::first_lane(exchange.unlisted)], warp.index, exchange.unlisted},
-                  [&] { return Wording{"make", "this call with a mask that leaves out the calling lane", fix}; });
+    findings_.add(
+        block_,
+        {"absent-lane", *exchange.ops[cpu::first_lane(exchange.unlisted)], warp.index, exchange.unlisted},
+        [&] {
+          return Wording{"make", "this call with a mask that leaves out the calling lane", fix};
+        });
   }
 }
 

@@ -24,7 +24,8 @@ class Barriers final : public cpu::Observer {
     int threads;
   };
 
-  void report(const Party& party, const cpu::Op* other, const std::string& rest, const std::string& other_role);
+  void report(const Party& party, const cpu::Op* other, const std::string& rest,
+              const std::string& other_role);
   void look_for_bypass(const Party& party);
   bool leads_to(std::uint32_t from, std::uint32_t to);
 

@@ -19,7 +19,8 @@ constexpr std::uint64_t instructions_after_error = 500'000'000;
 
 class Checks final : public cpu::Audience {
  public:
-  Checks(const cpu::Job& job, const CheckRequest& request) : job_(job), request_(request), findings_(job, request) {}
+  Checks(const cpu::Job& job, const CheckRequest& request)
+      : job_(job), request_(request), findings_(job, request) {}
 
   void start() override {
     findings_.clear();
@@ -46,7 +47,8 @@ class Checks final : public cpu::Audience {
     verdict.faults = findings_.faults();
     verdict.has_error = has_error(verdict.faults);
     for (const auto& [address, op] : writers_.ops)
-      verdict.outputs[address] = {findings_.fault_at(*op), name_of(job_, *job_.memory.near(address), 0), job_.shape};
+      verdict.outputs[address] = {findings_.fault_at(*op), name_of(job_, *job_.memory.near(address), 0),
+                                  job_.shape};
     return verdict;
   }
 
@@ -54,7 +56,8 @@ class Checks final : public cpu::Audience {
   bool has_error(const std::vector<Fault>& faults) const {
     return std::ranges::any_of(faults, [&](const Fault& fault) {
       return fault.finding.severity == Severity::error &&
-             std::ranges::none_of(request_.suppressions, [&](const Suppression& rule) { return rule.covers(fault); });
+             std::ranges::none_of(request_.suppressions,
+                                  [&](const Suppression& rule) { return rule.covers(fault); });
     });
   }
 
@@ -62,46 +65,67 @@ class Checks final : public cpu::Audience {
 
   std::string obstacle_of(const cpu::Outcome& outcome) {
     if (outcome.stop) return describe(*outcome.stop);
-    if (history_->is_exhausted()) return "it makes more accesses than the race check can remember, so later races are missed";
+    if (history_->is_exhausted())
+      return "it makes more accesses than the race check can remember, so later races are missed";
     const std::uint64_t blocks = job_.shape.blocks();
     if (outcome.blocks_run == blocks) return "";
     if (is_sampled() && outcome.blocks_run == job_.sample) {
-      return job_.sample == 1 ? fmt::format("--sample ran only block 0 of {}", blocks)
-                              : fmt::format("--sample ran {} of {} blocks: block i * {} / {}, rounded down, for i from 0 to {}",
-                                            job_.sample, blocks, blocks - 1, job_.sample - 1, job_.sample - 1);
+      return job_.sample == 1
+                 ? fmt::format("--sample ran only block 0 of {}", blocks)
+                 : fmt::format(
+                       "--sample ran {} of {} blocks: block i * {} / {}, rounded down, for i from 0 to {}",
+                       job_.sample, blocks, blocks - 1, job_.sample - 1, job_.sample - 1);
     }
-    return fmt::format("it was stopped for its error after {} of {} blocks; --keep-going runs them all", outcome.blocks_run, blocks);
+    return fmt::format("it was stopped for its error after {} of {} blocks; --keep-going runs them all",
+                       outcome.blocks_run, blocks);
   }
 
   std::string describe(const cpu::Stop& stop) {
     const Finding place = findings_.fault_at(*stop.op).finding;
     const std::string at = place.file.empty() ? "" : fmt::format(" at {}:{}", place.file, place.line);
-    const std::string who = fmt::format("thread {} of block {}", position_in(job_.shape.block, stop.thread), position_in(job_.shape.grid, stop.block));
-    const auto add = [&](std::string_view id, Severity severity, const std::string& message, const std::string& fix) {
-      findings_.add(stop.block, 0, {id, *stop.op, stop.thread / cpu::lane_count, cpu::lane_bit(static_cast<int>(stop.thread % cpu::lane_count)), nullptr, severity},
-                    [&] { return Wording{"", message, fix}; });
+    const std::string who = fmt::format("thread {} of block {}", position_in(job_.shape.block, stop.thread),
+                                        position_in(job_.shape.grid, stop.block));
+    const auto add = [&](std::string_view id, Severity severity, const std::string& message,
+                         const std::string& fix) {
+      findings_.add(stop.block, 0,
+                    {id, *stop.op, stop.thread / cpu::lane_count,
+                     cpu::lane_bit(static_cast<int>(stop.thread % cpu::lane_count)), nullptr, severity},
+                    [&] {
+                      return Wording{"", message, fix};
+                    });
     };
     switch (stop.reason) {
-      case Reason::unsupported: return fmt::format("warpfit cannot run `{}`{}", stop.op->source->spelling.text, at);
+      case Reason::unsupported:
+        return fmt::format("warpfit cannot run `{}`{}", stop.op->source->spelling.text, at);
       case Reason::assertion: return fmt::format("the assertion `{}` fails{}, in {}", stop.text, at, who);
-      case Reason::trap: return fmt::format("{} traps{}{}{}", who, at, stop.text.empty() ? "" : ": ", stop.text);
-      case Reason::waits_for_host: return fmt::format("it waits{} for the host, which under warpfit does not run meanwhile", at);
+      case Reason::trap:
+        return fmt::format("{} traps{}{}{}", who, at, stop.text.empty() ? "" : ": ", stop.text);
+      case Reason::waits_for_host:
+        return fmt::format("it waits{} for the host, which under warpfit does not run meanwhile", at);
       case Reason::stack_overflow:
-        add("out-of-bounds", Severity::error, "calls nest deeper than any stack allows", "end the recursion, or turn it into a loop");
+        add("out-of-bounds", Severity::error, "calls nest deeper than any stack allows",
+            "end the recursion, or turn it into a loop");
         break;
       case Reason::wild_call:
-        add("out-of-bounds", Severity::error, "this call goes through a pointer that holds no device function of its type",
+        add("out-of-bounds", Severity::error,
+            "this call goes through a pointer that holds no device function of its type",
             "take the function's address, or build the object with virtual functions, in device code");
         break;
       case Reason::hang:
         if (is_sampled()) return fmt::format("it waits{}, perhaps for a block that --sample left out", at);
-        add("hang", Severity::error, "this loop never ends: it repeats itself, and no thread that can run changes what it tests",
+        add("hang", Severity::error,
+            "this loop never ends: it repeats itself, and no thread that can run changes what it tests",
             job_.shape.blocks() > job_.resident_blocks
-                ? fmt::format("make each round move towards the end; if it waits for other blocks, note that only {} fit on the GPU at once", job_.resident_blocks)
-                : "make each round move towards the end, and see that what it waits for is written on every path");
+                ? fmt::format("make each round move towards the end; if it waits for other blocks, note that "
+                              "only {} fit on the GPU at once",
+                              job_.resident_blocks)
+                : "make each round move towards the end, and see that what it waits for is written on every "
+                  "path");
         break;
       case Reason::instruction_limit:
-        add("hang", Severity::warning, fmt::format("this loop has not ended after {} instructions of its block's warps", job_.instruction_limit),
+        add("hang", Severity::warning,
+            fmt::format("this loop has not ended after {} instructions of its block's warps",
+                        job_.instruction_limit),
             "check its bound; if it does end, raise --max-instructions");
         return "it reached --max-instructions" + at;
       case Reason::fault: break;

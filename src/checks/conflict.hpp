@@ -10,7 +10,7 @@ enum class Distance : std::uint8_t { same_warp, same_block, other_block };
 // What it would be if two accesses to one place were not ordered.
 enum class Conflict : std::uint8_t {
   none,
-  same_value,     // these three are warnings
+  same_value,  // these three are warnings
   both_volatile,
   no_acquire,
   lockstep,  // volatile, as in code that counts on the lanes of a warp moving together
@@ -19,7 +19,9 @@ enum class Conflict : std::uint8_t {
 };
 
 inline Distance distance_between(const Moment& one, const Moment& other) {
-  return one.block != other.block ? Distance::other_block : one.warp != other.warp ? Distance::same_block : Distance::same_warp;
+  return one.block != other.block ? Distance::other_block
+         : one.warp != other.warp ? Distance::same_block
+                                  : Distance::same_warp;
 }
 
 inline Conflict conflict_between(unsigned one, unsigned other, Distance distance, bool is_shared) {
@@ -39,6 +41,7 @@ struct Race {
   int lane = 0;
 };
 
-void report_race(Findings& findings, const cpu::Block& block, const cpu::Warp& warp, const cpu::Access& access, const Race& race);
+void report_race(Findings& findings, const cpu::Block& block, const cpu::Warp& warp,
+                 const cpu::Access& access, const Race& race);
 
 }  // namespace warpfit::checks

@@ -30,13 +30,15 @@ Gaps find_gaps(const cpu::WrittenBytes& written, const Area& area) {
 
 }  // namespace
 
-std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Area& area, const Output* output) {
+std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Area& area,
+                                     const Output* output) {
   const Gaps gaps = allocation.written.is_whole() ? Gaps{} : find_gaps(allocation.written, area);
   const std::uint64_t copied = area.width * area.rows;
   if (gaps.bytes == 0) return std::nullopt;
   if (output == nullptr) {
     Fault fault{{"unwritten-output", Severity::warning,
-                 fmt::format("{} of the {} copied to the host were never written", gaps.bytes, count_of(copied, "byte")),
+                 fmt::format("{} of the {} copied to the host were never written", gaps.bytes,
+                             count_of(copied, "byte")),
                  "copy only what was written, or fill the buffer first"}};
     fault.offset = static_cast<std::int64_t>(gaps.first);
     return fault;
@@ -49,16 +51,21 @@ std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Ar
   // write, as one that filters does, and the program may well know.
   const std::uint64_t written = copied - gaps.bytes;
   const std::uint64_t threads = output->shape.threads();
-  const bool is_grid_short = written != 0 && written % threads == 0 && written / threads % std::max(element, 1U) == 0;
+  const bool is_grid_short =
+      written != 0 && written % threads == 0 && written / threads % std::max(element, 1U) == 0;
   const bool counts_elements = element != 0 && gaps.bytes % element == 0;
   Fault fault = output->place;
   fault.finding.id = "unwritten-output";
   fault.finding.severity = is_grid_short ? Severity::error : Severity::warning;
-  fault.finding.message = fmt::format("{} of {}, from {} on, are copied to the host but were never written",
-                                      counts_elements ? count_of(gaps.bytes / element, "element") : count_of(gaps.bytes, "byte"),
-                                      output->name.title(), output->name.element_at(gaps.first));
-  fault.finding.fix = is_grid_short ? fmt::format("the grid has only {}: round it up with (n + block - 1) / block, and guard the index", count_of(threads, "thread"))
-                                    : "if the host reads them, write them too; if not, copy only what was written";
+  fault.finding.message =
+      fmt::format("{} of {}, from {} on, are copied to the host but were never written",
+                  counts_elements ? count_of(gaps.bytes / element, "element") : count_of(gaps.bytes, "byte"),
+                  output->name.title(), output->name.element_at(gaps.first));
+  fault.finding.fix =
+      is_grid_short
+          ? fmt::format("the grid has only {}: round it up with (n + block - 1) / block, and guard the index",
+                        count_of(threads, "thread"))
+          : "if the host reads them, write them too; if not, copy only what was written";
   fault.buffer = output->name.label();
   fault.offset = static_cast<std::int64_t>(gaps.first);
   return fault;

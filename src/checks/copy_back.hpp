@@ -12,7 +12,9 @@ struct Area {
   std::uint64_t pitch = 0;
 };
 
-// unwritten-output, for an area that is copied to the host. `output` is null where no kernel wrote the buffer.
-std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Area& area, const Output* output);
+// unwritten-output, for an area that is copied to the host. `output` is null where no kernel wrote the
+// buffer.
+std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Area& area,
+                                     const Output* output);
 
 }  // namespace warpfit::checks

@@ -16,7 +16,9 @@ class WarpDoubts {
   }
 
   cpu::Mask lanes(std::uint32_t row) const { return row < lanes_.size() ? lanes_[row] : 0; }
-  Doubt at(std::uint32_t row, int lane) const { return cpu::has_lane(lanes(row), lane) ? doubts_[row][lane] : 0; }
+  Doubt at(std::uint32_t row, int lane) const {
+    return cpu::has_lane(lanes(row), lane) ? doubts_[row][lane] : 0;
+  }
 
   void trust(std::uint32_t row, cpu::Mask trusted) {
     if (row < lanes_.size()) lanes_[row] &= ~trusted;

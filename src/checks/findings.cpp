@@ -7,7 +7,8 @@
 namespace warpfit::checks {
 
 bool Findings::is_library(std::string_view file) const {
-  return std::ranges::any_of(request_.library_roots, [&](const std::string& root) { return file.starts_with(root); });
+  return std::ranges::any_of(request_.library_roots,
+                             [&](const std::string& root) { return file.starts_with(root); });
 }
 
 bool Findings::is_in_library(const cpu::Op& op) const {
@@ -40,7 +41,8 @@ Fault Findings::fault_at(const cpu::Op& op) const {
   return fault;
 }
 
-void Findings::add(std::uint64_t block, std::uint64_t rank, const Sighting& sighting, const std::function<Wording()>& word) {
+void Findings::add(std::uint64_t block, std::uint64_t rank, const Sighting& sighting,
+                   const std::function<Wording()>& word) {
   const Line line = line_of(sighting.op);
   const Line other = sighting.other != nullptr ? line_of(*sighting.other) : Line{};
   const Line second = sighting.id == "race" ? other : line;
@@ -89,10 +91,12 @@ std::string Findings::threads_of(const Entry& entry) const {
   const Shape& shape = job_.shape;
   const bool is_linear = shape.blocks() == shape.grid[0] && volume(shape.block) == shape.block[0];
   if (entry.first_thread == entry.last_thread)
-    return is_linear ? fmt::format("thread {} {}s ", entry.first_thread, entry.verb) : fmt::format("a thread {}s ", entry.verb);
+    return is_linear ? fmt::format("thread {} {}s ", entry.first_thread, entry.verb)
+                     : fmt::format("a thread {}s ", entry.verb);
   if (!is_linear) return fmt::format("threads {} ", entry.verb);
   const bool has_gaps = entry.sightings <= entry.last_thread - entry.first_thread;
-  return fmt::format("{}threads {} to {} {} ", has_gaps ? "some of " : "", entry.first_thread, entry.last_thread, entry.verb);
+  return fmt::format("{}threads {} to {} {} ", has_gaps ? "some of " : "", entry.first_thread,
+                     entry.last_thread, entry.verb);
 }
 
 std::vector<Fault> Findings::faults() const {

@@ -35,7 +35,8 @@ class Findings {
  public:
   Findings(const cpu::Job& job, const CheckRequest& request) : job_(job), request_(request) {}
 
-  void add(std::uint64_t block, std::uint64_t rank, const Sighting& sighting, const std::function<Wording()>& word);
+  void add(std::uint64_t block, std::uint64_t rank, const Sighting& sighting,
+           const std::function<Wording()>& word);
   void add(const cpu::Block& block, const Sighting& sighting, const std::function<Wording()>& word) {
     add(block.number(), block.rank(), sighting, word);
   }

@@ -4,7 +4,9 @@
 
 namespace warpfit::checks {
 
-Mark* PageHistory::add(int plane) { return planes_[plane] = cpu::zeroed<Mark>(std::size_t{1} << count_bits_).release(); }
+Mark* PageHistory::add(int plane) {
+  return planes_[plane] = cpu::zeroed<Mark>(std::size_t{1} << count_bits_).release();
+}
 
 void PageHistory::split(int cell_bits) {
   const int added_bits = this->cell_bits() - cell_bits;
@@ -26,7 +28,9 @@ void PageHistory::clear() {
 void PageHistory::lock() {
   constexpr int spins_before_yield = 256;
   const std::atomic_ref is_locked(is_locked_);
-  for (int spins = 0; is_locked.load(std::memory_order_relaxed) || is_locked.exchange(true, std::memory_order_acquire); ++spins) {
+  for (int spins = 0;
+       is_locked.load(std::memory_order_relaxed) || is_locked.exchange(true, std::memory_order_acquire);
+       ++spins) {
     if (spins > spins_before_yield) std::this_thread::yield();
   }
 }
@@ -49,7 +53,8 @@ PageTable& DeviceHistory::pages_of(const cpu::Allocation& allocation) {
 std::uint32_t DeviceHistory::reserve_stamps() {
   const std::scoped_lock lock(mutex_);
   if (is_exhausted()) return 0;
-  if (!segments_[next_ / segment]) segments_[next_ / segment] = std::make_unique_for_overwrite<Stamp[]>(segment);
+  if (!segments_[next_ / segment])
+    segments_[next_ / segment] = std::make_unique_for_overwrite<Stamp[]>(segment);
   return std::exchange(next_, next_ + batch);
 }
 

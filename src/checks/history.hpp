@@ -37,8 +37,12 @@ class PageHistory {
   void fit(int access_bits) {
     if (access_bits < cell_bits()) split(access_bits);
   }
-  Mark get(int plane, std::uint32_t cell) const { return planes_[plane] != nullptr ? planes_[plane][cell] : 0; }
-  void set(int plane, std::uint32_t cell, Mark mark) { (planes_[plane] != nullptr ? planes_[plane] : add(plane))[cell] = mark; }
+  Mark get(int plane, std::uint32_t cell) const {
+    return planes_[plane] != nullptr ? planes_[plane][cell] : 0;
+  }
+  void set(int plane, std::uint32_t cell, Mark mark) {
+    (planes_[plane] != nullptr ? planes_[plane] : add(plane))[cell] = mark;
+  }
   void clear();
 
   void lock();
@@ -56,7 +60,8 @@ class PageHistory {
 
 class PageTable {
  public:
-  explicit PageTable(std::uint64_t bytes) : pages_(cpu::zeroed<PageHistory>(bytes >> PageHistory::page_bits)) {}
+  explicit PageTable(std::uint64_t bytes)
+      : pages_(cpu::zeroed<PageHistory>(bytes >> PageHistory::page_bits)) {}
   PageTable(const PageTable&) = delete;
   PageTable& operator=(const PageTable&) = delete;
   ~PageTable() { clear(); }

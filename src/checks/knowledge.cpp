@@ -10,7 +10,7 @@ std::uint64_t above(std::uint64_t key, std::uint64_t bit) { return bit == 0 ? ke
 }  // namespace
 
 Knowledge::Knowledge(std::uint64_t key, std::uint32_t time) {
-  if (time != 0) root_ = new Node{{}, key, 0, time, {}, {}};
+  if (time != 0) root_ = new Node{key, 0, time, {}, {}};
 }
 
 std::uint32_t Knowledge::at(std::uint64_t key) const {
@@ -25,7 +25,7 @@ Knowledge& Knowledge::operator|=(const Knowledge& other) {
 }
 
 Knowledge::Link Knowledge::fork(std::uint64_t key, std::uint64_t bit, Link low, Link high) {
-  return new Node{{}, above(key, bit), bit, 0, std::move(low), std::move(high)};
+  return new Node{above(key, bit), bit, 0, std::move(low), std::move(high)};
 }
 
 Knowledge::Link Knowledge::join(const Link& one, const Link& other) {

@@ -3,13 +3,14 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstdint>
+#include <utility>
 
 namespace warpfit::checks {
 
 // A vector clock: for each key, the time before which all its accesses are known to have happened.
 //
-// It is an immutable trie. Chains of locks and look-back hand on clocks with an entry for every block; sharing
-// makes each copy free, and each join as cheap as the difference.
+// It is an immutable trie. Chains of locks and look-back hand on clocks with an entry for every block;
+// sharing makes each copy free, and each join as cheap as the difference.
 class Knowledge {
  public:
   Knowledge() = default;
@@ -24,9 +25,12 @@ class Knowledge {
   using Link = boost::intrusive_ptr<const Node>;
 
   struct Node : boost::intrusive_ref_counter<Node, boost::thread_unsafe_counter> {
-    std::uint64_t key = 0;  // of a fork: the bits above `bit`
-    std::uint64_t bit = 0;  // by which a fork's children differ; 0 for a leaf
-    std::uint32_t time = 0;
+    Node(std::uint64_t key, std::uint64_t bit, std::uint32_t time, Link low, Link high)
+        : key(key), bit(bit), time(time), low(std::move(low)), high(std::move(high)) {}
+
+    std::uint64_t key;  // of a fork: the bits above `bit`
+    std::uint64_t bit;  // by which a fork's children differ; 0 for a leaf
+    std::uint32_t time;
     Link low;
     Link high;
   };

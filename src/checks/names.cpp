@@ -18,13 +18,15 @@ std::string ArrayName::extent() const {
 
 std::string ArrayName::element_at(std::uint64_t offset) const {
   const auto distance = static_cast<std::int64_t>(offset);
-  if (source.name.empty() || source.element_bytes == 0) return fmt::format("byte {} of {}", distance, title());
+  if (source.name.empty() || source.element_bytes == 0)
+    return fmt::format("byte {} of {}", distance, title());
   if (source.element_bytes == bytes && offset < bytes) return title();
   return fmt::format("`{}[{}]`", source.name, distance / source.element_bytes);
 }
 
 ArrayName name_of(const cpu::Job& job, const cpu::Allocation& allocation, std::uint64_t offset) {
-  ArrayName name{allocation.source, fmt::format("a buffer of {}", count_of(allocation.bytes, "byte")), allocation.bytes};
+  ArrayName name{allocation.source, fmt::format("a buffer of {}", count_of(allocation.bytes, "byte")),
+                 allocation.bytes};
   if (!name.source.name.empty()) return name;
   // Of several pointers into one buffer, the nearest below is the likely one.
   std::uint64_t nearest = ~std::uint64_t{0};
@@ -34,7 +36,8 @@ ArrayName name_of(const cpu::Job& job, const cpu::Allocation& allocation, std::u
       if (parameter.offset + pointer.offset + sizeof address > job.parameters.size()) continue;
       std::memcpy(&address, &job.parameters[parameter.offset + pointer.offset], sizeof address);
       const std::uint64_t distance = allocation.address + offset - address;
-      if (job.memory.near(address) != &allocation || (distance >= nearest && nearest != ~std::uint64_t{0})) continue;
+      if (job.memory.near(address) != &allocation || (distance >= nearest && nearest != ~std::uint64_t{0}))
+        continue;
       nearest = distance;
       name.source = pointer.target;
       if (address == allocation.address) continue;

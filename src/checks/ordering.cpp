@@ -46,12 +46,14 @@ Ordering::Thread& Ordering::thread(std::uint32_t warp, int lane) {
 
 Ordered Ordering::finer_order(const Moment& then, int then_lane, std::uint32_t warp, int lane) const {
   const WarpOrder& order = warps_[warp];
-  if (then.block == block_.rank() && then.warp == warp && !order.lane_floors.empty() && then.time < order.lane_floors[lane][then_lane])
+  if (then.block == block_.rank() && then.warp == warp && !order.lane_floors.empty() &&
+      then.time < order.lane_floors[lane][then_lane])
     return Ordered::yes;
   const auto covers = [&](const Knowledge& known) {
-    return !known.is_empty() && (then.time < known.at(key_of(then.block, whole_block)) ||
-                                 then.time < known.at(key_of(then.block, first_warp + then.warp)) ||
-                                 then.time < known.at(key_of(then.block, then.warp * lane_count + then_lane)));
+    return !known.is_empty() &&
+           (then.time < known.at(key_of(then.block, whole_block)) ||
+            then.time < known.at(key_of(then.block, first_warp + then.warp)) ||
+            then.time < known.at(key_of(then.block, then.warp * lane_count + then_lane)));
   };
   const Seen& own = order.threads.empty() ? seen_ : order.threads[lane].seen;
   if (covers(seen_.acquired) || covers(own.acquired)) return Ordered::yes;
@@ -143,7 +145,8 @@ void Ordering::sync_lanes(const cpu::Warp& warp, cpu::Mask lanes) {
     order.lane_floors.resize(lane_count);
     cpu::PerLane<std::uint32_t> floors{};
     for (const int lane : Lanes{lanes}) {
-      for (int other = 0; other < lane_count; ++other) floors[other] = std::max(floors[other], order.lane_floors[lane][other]);
+      for (int other = 0; other < lane_count; ++other)
+        floors[other] = std::max(floors[other], order.lane_floors[lane][other]);
     }
     for (const int lane : Lanes{lanes}) floors[lane] = time_;
     for (const int lane : Lanes{lanes}) order.lane_floors[lane] = floors;
@@ -171,7 +174,8 @@ void Ordering::open_counted(int barrier) {
   for (const cpu::Warp& warp : block_.warps()) {
     for (const cpu::Group& group : warp.groups) {
       if (group.state != cpu::Group::State::at_barrier || group.barrier != barrier) continue;
-      for (const int lane : Lanes{group.lanes}) thread(warp.index, lane).seen.acquired |= at_barriers_[barrier];
+      for (const int lane : Lanes{group.lanes})
+        thread(warp.index, lane).seen.acquired |= at_barriers_[barrier];
     }
   }
   at_barriers_[barrier] = {};

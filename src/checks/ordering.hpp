@@ -36,7 +36,9 @@ class Ordering {
     return then.block == block_.rank() && then.time < (then.warp == warp ? warps_[warp].floor : floor_);
   }
   // Whether anything else can order two threads.
-  bool has_finer_order(std::uint32_t warp) const { return has_acquired_ || !warps_[warp].lane_floors.empty(); }
+  bool has_finer_order(std::uint32_t warp) const {
+    return has_acquired_ || !warps_[warp].lane_floors.empty();
+  }
   Ordered finer_order(const Moment& then, int then_lane, std::uint32_t warp, int lane) const;
   bool has_fenced(std::uint32_t warp) const { return warps_[warp].has_fenced; }
 

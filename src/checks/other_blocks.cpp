@@ -17,7 +17,8 @@ std::vector<Shape> other_shapes(const Shape& shape) {
     if (size == threads || size % rows != 0) continue;
     Shape& other = shapes.emplace_back(shape);
     other.block[0] = size / rows;
-    other.grid[0] = static_cast<std::uint32_t>(std::min<std::uint64_t>(divide_up(std::uint64_t{shape.grid[0]} * shape.block[0], other.block[0]), UINT32_MAX));
+    other.grid[0] = static_cast<std::uint32_t>(std::min<std::uint64_t>(
+        divide_up(std::uint64_t{shape.grid[0]} * shape.block[0], other.block[0]), UINT32_MAX));
     // So much for each thread is how it is usually sized.
     if (shape.shared_bytes % threads == 0) other.shared_bytes = shape.shared_bytes / threads * size;
   }
@@ -40,7 +41,8 @@ OtherBlock broken_by(const Shape& shape, const Finding& finding) {
 
 }  // namespace
 
-std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limits, const CheckRequest& request) {
+std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limits,
+                                         const CheckRequest& request) {
   const auto [original, expected] = try_once(job, request);
   std::vector<OtherBlock> results;
   for (const Shape& shape : other_shapes(job.shape)) {
@@ -53,7 +55,8 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
     const auto [verdict, changes] = try_once(job, request);
     const auto error = std::ranges::find_if(verdict.faults, [&](const Fault& fault) {
       return fault.finding.severity == Severity::error &&
-             std::ranges::none_of(request.suppressions, [&](const Suppression& rule) { return rule.covers(fault); });
+             std::ranges::none_of(request.suppressions,
+                                  [&](const Suppression& rule) { return rule.covers(fault); });
     });
     if (error != verdict.faults.end()) {
       results.push_back(broken_by(shape, error->finding));
@@ -62,7 +65,8 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
     } else if (changes == expected && original.obstacle.empty()) {
       results.push_back({shape, true});
     } else if (original.has_error || !original.obstacle.empty()) {
-      results.push_back({shape, false, "unchecked", "it has no fault, but the launch as written gives no results to compare with"});
+      results.push_back({shape, false, "unchecked",
+                         "it has no fault, but the launch as written gives no results to compare with"});
     } else {
       results.push_back({shape, false, "different-results", "it has no fault, but writes other results"});
     }

@@ -17,7 +17,9 @@ std::uint8_t traits_of(const cpu::Access& access, bool has_fenced) {
   const bool is_write = access.kind != AccessKind::read;
   // A volatile flag is written after a fence, and read in a loop that waits for it.
   const bool is_flag = is_write ? has_fenced : op.source->polls;
-  const int strength = op.order.strength == Strength::weak ? 0 : op.order.strength == Strength::relaxed || is_flag ? is_atomic : is_volatile;
+  const int strength = op.order.strength == Strength::weak                 ? 0
+                       : op.order.strength == Strength::relaxed || is_flag ? is_atomic
+                                                                           : is_volatile;
   return (is_write ? writes : 0) | strength | (op.order.scope == cpu::Scope::block ? is_block_scoped : 0);
 }
 
@@ -26,7 +28,9 @@ bool is_same(const Stamp& one, const Stamp& other) {
          one.moment.warp == other.moment.warp && one.moment.block == other.moment.block;
 }
 
-std::uint8_t slot_of(const Stamp& stamp) { return static_cast<std::uint8_t>(stamp.op + 37 * stamp.moment.warp); }
+std::uint8_t slot_of(const Stamp& stamp) {
+  return static_cast<std::uint8_t>(stamp.op + 37 * stamp.moment.warp);
+}
 
 }  // namespace
 
@@ -42,15 +46,19 @@ class Races::Visit {
         stamp_{races.ordering_.now(warp.index), races.block_.program().index_of(access.op) & 0xffffff,
                traits_of(access, races.ordering_.has_fenced(warp.index))},
         has_finer_order_(races.ordering_.has_finer_order(warp.index)),
-        observes_((stamp_.traits & is_atomic) != 0 && (access.kind == AccessKind::atomic ? !access.op.out.empty() : access.op.source->polls)) {}
+        observes_((stamp_.traits & is_atomic) != 0 &&
+                  (access.kind == AccessKind::atomic ? !access.op.out.empty() : access.op.source->polls)) {}
 
   void run() {
     PageTable& pages = is_shared_ ? races_.shared_pages_ : races_.pages_of(*access_.region.allocation);
     const bool must_lock = !is_shared_ && races_.block_.is_parallel();
-    const bool synchronises = access_.op.order.strength != Strength::weak && races_.block_.program().has_release;
+    const bool synchronises =
+        access_.op.order.strength != Strength::weak && races_.block_.program().has_release;
     // Counted from an aligned address, so that no access straddles a page or a cell.
-    const std::uint64_t base = is_shared_ ? access_.region.base : access_.region.address % PageHistory::page_bytes;
-    const int access_bits = std::countr_zero(access_.bytes | static_cast<std::uint32_t>(is_shared_ ? base | 32 : 32));
+    const std::uint64_t base =
+        is_shared_ ? access_.region.base : access_.region.address % PageHistory::page_bytes;
+    const int access_bits =
+        std::countr_zero(access_.bytes | static_cast<std::uint32_t>(is_shared_ ? base | 32 : 32));
     for (cpu::Mask left = access_.lanes; left != 0;) {
       const std::uint64_t number = (base + access_.offsets[cpu::first_lane(left)]) >> PageHistory::page_bits;
       PageHistory& page = pages[number];
@@ -69,7 +77,8 @@ class Races::Visit {
           has_finer_order_ = races_.ordering_.has_finer_order(warp_.index);
         }
         const std::uint32_t end = std::min(first + cells, PageHistory::page_bytes >> cell_bits);
-        for (std::uint32_t cell = first; cell < end; ++cell) visit(page, cell, lane, (cell - first) << cell_bits);
+        for (std::uint32_t cell = first; cell < end; ++cell)
+          visit(page, cell, lane, (cell - first) << cell_bits);
         if (synchronises && access_.kind != AccessKind::read) races_.ordering_.publish(warp_, access_, lane);
       }
     }
@@ -91,7 +100,8 @@ class Races::Visit {
     const std::uint32_t number = mark / lane_count;
     if (known.number == number) return known;
     known.number = number;
-    known.stamp = is_shared_ ? races_.shared_stamps_[number - races_.first_shared_stamp_] : races_.history_.stamp(number);
+    known.stamp = is_shared_ ? races_.shared_stamps_[number - races_.first_shared_stamp_]
+                             : races_.history_.stamp(number);
     known.distance = distance_between(known.stamp.moment, stamp_.moment);
     known.conflict = conflict_between(known.stamp.traits, stamp_.traits, known.distance, is_shared_);
     known.is_settled = races_.ordering_.is_settled(known.stamp.moment, warp_.index);
@@ -102,27 +112,37 @@ class Races::Visit {
   bool check(const Earlier& then, Mark mark, int lane, std::uint32_t byte, int cell_bits) {
     const int then_lane = static_cast<int>(mark % lane_count);
     if (then.is_settled || (then.distance == Distance::same_warp && then_lane == lane)) return true;
-    const Ordered ordered = has_finer_order_ ? races_.ordering_.finer_order(then.stamp.moment, then_lane, warp_.index, lane) : Ordered::no;
-    if (ordered != Ordered::yes && then.conflict != Conflict::none) note_race(then, then_lane, lane, ordered, byte, 1U << cell_bits);
+    const Ordered ordered =
+        has_finer_order_ ? races_.ordering_.finer_order(then.stamp.moment, then_lane, warp_.index, lane)
+                         : Ordered::no;
+    if (ordered != Ordered::yes && then.conflict != Conflict::none)
+      note_race(then, then_lane, lane, ordered, byte, 1U << cell_bits);
     return ordered != Ordered::no;
   }
 
-  bool writes_same_value(const Earlier& then, int then_lane, int lane, std::uint32_t byte, std::uint32_t bytes) const {
-    if (access_.kind != AccessKind::write || races_.block_.program().ops[then.stamp.op].action == cpu::Action::atomic ||
+  bool writes_same_value(const Earlier& then, int then_lane, int lane, std::uint32_t byte,
+                         std::uint32_t bytes) const {
+    if (access_.kind != AccessKind::write ||
+        races_.block_.program().ops[then.stamp.op].action == cpu::Action::atomic ||
         (then.stamp.traits & writes) == 0)
       return false;
     const bool is_this_instruction = then.number == mark_ / lane_count && then_lane < lane &&
-                                     cpu::has_lane(access_.lanes, then_lane) && access_.offsets[then_lane] == access_.offsets[lane];
-    const std::byte* const before = is_this_instruction ? access_.values + then_lane * access_.bytes : access_.region.data + access_.offsets[lane];
+                                     cpu::has_lane(access_.lanes, then_lane) &&
+                                     access_.offsets[then_lane] == access_.offsets[lane];
+    const std::byte* const before = is_this_instruction ? access_.values + then_lane * access_.bytes
+                                                        : access_.region.data + access_.offsets[lane];
     return std::memcmp(before + byte, access_.values + lane * access_.bytes + byte, bytes) == 0;
   }
 
-  [[gnu::noinline]] void note_race(const Earlier& then, int then_lane, int lane, Ordered ordered, std::uint32_t byte, std::uint32_t bytes) {
+  [[gnu::noinline]] void note_race(const Earlier& then, int then_lane, int lane, Ordered ordered,
+                                   std::uint32_t byte, std::uint32_t bytes) {
     if (then.distance == Distance::other_block) races_.block_.require_order();
     Conflict conflict = then.conflict;
     if (ordered == Ordered::but_for_fence) {
       // Without the fence, only a load that the L1 cache may answer can see an old value.
-      if (access_.kind != AccessKind::read || access_.op.order.skips_l1 || then.distance != Distance::other_block) return;
+      if (access_.kind != AccessKind::read || access_.op.order.skips_l1 ||
+          then.distance != Distance::other_block)
+        return;
       conflict = Conflict::no_acquire;
     } else if (writes_same_value(then, then_lane, lane, byte, bytes)) {
       if (conflict != Conflict::plain) return;
@@ -153,7 +173,8 @@ class Races::Visit {
       const Earlier& then = earlier(plane, old);
       const bool is_before = check(then, old, lane, byte, page.cell_bits());
       // Whatever comes after an atomic that was read also comes after the atomics that led to its value.
-      const bool is_observed = observes_ && then.conflict == Conflict::none && (then.stamp.traits & writes) != 0;
+      const bool is_observed =
+          observes_ && then.conflict == Conflict::none && (then.stamp.traits & writes) != 0;
       if (is_observed || (stamp_.traits == writes && plane != write_plane)) {
         page.set(plane, cell, 0);
       } else {
@@ -161,7 +182,9 @@ class Races::Visit {
       }
     }
     if ((stamp_.traits & (writes | is_atomic)) == writes) return page.set(write_plane, cell, mark(lane));
-    if (claims[1] != stands || claims[2] != stands) return page.set(claims[1] >= claims[2] && (claims[1] == is_covered || claims[2] == stands) ? 1 : 2, cell, mark(lane));
+    if (claims[1] != stands || claims[2] != stands)
+      return page.set(claims[1] >= claims[2] && (claims[1] == is_covered || claims[2] == stands) ? 1 : 2,
+                      cell, mark(lane));
     // Of three that are unordered, the two furthest apart are kept: no barrier comes after only those.
     const Earlier& first = earlier_[1];
     const Earlier& second = earlier_[2];
@@ -184,7 +207,11 @@ class Races::Visit {
 };
 
 Races::Races(cpu::Block& block, Findings& findings, DeviceHistory& history)
-    : block_(block), findings_(findings), history_(history), ordering_(block, history.releases), shared_pages_(block.shared_bytes()) {}
+    : block_(block),
+      findings_(findings),
+      history_(history),
+      ordering_(block, history.releases),
+      shared_pages_(block.shared_bytes()) {}
 
 void Races::forget_shared() {
   first_shared_stamp_ += static_cast<std::uint32_t>(shared_stamps_.size());
@@ -206,7 +233,9 @@ Mark Races::stamp_shared(const Stamp& stamp) {
   std::uint32_t& number = recent_shared_[slot_of(stamp)];
   if (number < first_shared_stamp_ || !is_same(shared_stamps_[number - first_shared_stamp_], stamp)) {
     number = first_shared_stamp_ + static_cast<std::uint32_t>(shared_stamps_.size());
-    if (number == most_stamps) throw Error("a block accesses shared memory more often between two barriers than the race check can follow");
+    if (number == most_stamps)
+      throw Error(
+          "a block accesses shared memory more often between two barriers than the race check can follow");
     shared_stamps_.push_back(stamp);
   }
   return number * lane_count;

@@ -16,18 +16,25 @@ using cpu::Op;
 using cpu::Operand;
 using cpu::Warp;
 
-constexpr const char* use_wider_index = "compute the index in size_t, and cast before multiplying: size_t(blockIdx.x) * blockDim.x";
+constexpr const char* use_wider_index =
+    "compute the index in size_t, and cast before multiplying: size_t(blockIdx.x) * blockDim.x";
 
 // A wrapped number that is masked, divided or compared was meant to wrap, or no longer is an index.
 bool keeps_index(const Op& op) {
   const std::string_view name = op.source->spelling.name();
-  return op.mode.type.kind != ptx::Kind::ieee && (name == "mov" || name == "cvt" || name == "cvta" || name == "add" || name == "mul" || name == "mad" || name == "shl");
+  return op.mode.type.kind != ptx::Kind::ieee &&
+         (name == "mov" || name == "cvt" || name == "cvta" || name == "add" || name == "mul" ||
+          name == "mad" || name == "shl");
 }
 
 }  // namespace
 
 Values::Values(cpu::Block& block, Findings& findings, Writers& writers)
-    : block_(block), findings_(findings), writers_(writers), warps_(block.warps().size()), shared_(block.shared_bytes()) {}
+    : block_(block),
+      findings_(findings),
+      writers_(writers),
+      warps_(block.warps().size()),
+      shared_(block.shared_bytes()) {}
 
 void Values::on_block_start() {
   reasons_.assign(never_written + 1, {});
@@ -41,13 +48,15 @@ Doubt Values::doubt_for(const Reason& reason) {
   constexpr std::size_t exact_reasons = 32768;
   block_.watch();
   const auto [last, is_new] = last_reasons_.try_emplace(reason.op);
-  if (reasons_.size() > (is_new ? UINT16_MAX : exact_reasons)) return is_new ? last->second = UINT16_MAX : last->second;
+  if (reasons_.size() > (is_new ? UINT16_MAX : exact_reasons))
+    return is_new ? last->second = UINT16_MAX : last->second;
   reasons_.push_back(reason);
   return last->second = static_cast<Doubt>(reasons_.size() - 1);
 }
 
 Mask Values::doubtful(const Warp& warp, const Operand& operand) const {
-  return operand.is_register() ? warps_[warp.index].lanes(warp.first_row + operand.row) & warp.frame.lanes : 0;
+  return operand.is_register() ? warps_[warp.index].lanes(warp.first_row + operand.row) & warp.frame.lanes
+                               : 0;
 }
 
 Doubt Values::doubt_of(const Warp& warp, const Operand& operand, int lane) const {
@@ -57,39 +66,58 @@ Doubt Values::doubt_of(const Warp& warp, const Operand& operand, int lane) const
 void Values::report(Doubt doubt, const Op& user, Use how) {
   const Reason& reason = reasons_[doubt];
   const auto add = [&](std::string_view id, const std::function<Wording()>& word) {
-    findings_.add(block_, {id, *reason.op, reason.thread / cpu::lane_count, cpu::lane_bit(static_cast<int>(reason.thread % cpu::lane_count)), &user}, word);
+    findings_.add(block_,
+                  {id, *reason.op, reason.thread / cpu::lane_count,
+                   cpu::lane_bit(static_cast<int>(reason.thread % cpu::lane_count)), &user},
+                  word);
   };
-  const char* const role = how == Use::decides ? "the value decides a branch here" : how == Use::addresses ? "the value is used as an index here" : "the value is stored or printed here";
+  const char* const role = how == Use::decides     ? "the value decides a branch here"
+                           : how == Use::addresses ? "the value is used as an index here"
+                                                   : "the value is stored or printed here";
   if (reason.kind == Reason::Kind::wrapped) {
     if (how != Use::addresses) return;
     findings_.explain("out-of-bounds", user);
-    add("index-overflow", [&] { return Wording{"compute", "an index that does not fit in 32 bits", use_wider_index, role}; });
+    add("index-overflow", [&] {
+      return Wording{"compute", "an index that does not fit in 32 bits", use_wider_index, role};
+    });
   } else if (reason.kind == Reason::Kind::absent) {
     add("absent-lane", [&] {
-      return Wording{"use", fmt::format("a value shuffled from a lane that does not take part, such as lane {}", reason.detail),
-                     "keep all 32 lanes in the shuffle, the spare ones with a neutral value, or ignore what comes from beyond the last", role};
+      return Wording{
+          "use",
+          fmt::format("a value shuffled from a lane that does not take part, such as lane {}", reason.detail),
+          "keep all 32 lanes in the shuffle, the spare ones with a neutral value, or ignore what comes from "
+          "beyond the last",
+          role};
     });
   } else {
     add("uninitialized-read", [&] {
       const ArrayName name = name_of(block_.job(), reason.region, reason.detail);
       const bool is_shared = reason.region.space == ptx::Space::shared;
-      return Wording{"read", fmt::format("{} memory that nothing has written, such as {}", is_shared ? "shared" : "global", name.element_at(reason.detail)),
-                     is_shared ? "write every element that is read, the spare ones with a neutral value, before the barrier"
-                               : "fill it first, with cudaMemcpy, cudaMemset or a kernel, and give the size in bytes",
-                     role, name.label(), static_cast<std::int64_t>(reason.detail)};
+      return Wording{
+          "read",
+          fmt::format("{} memory that nothing has written, such as {}", is_shared ? "shared" : "global",
+                      name.element_at(reason.detail)),
+          is_shared
+              ? "write every element that is read, the spare ones with a neutral value, before the barrier"
+              : "fill it first, with cudaMemcpy, cudaMemset or a kernel, and give the size in bytes",
+          role,
+          name.label(),
+          static_cast<std::int64_t>(reason.detail)};
     });
   }
 }
 
 void Values::use(const Warp& warp, const Op& op, const Operand& operand, Use how, Mask lanes) {
-  for (const int lane : Lanes{lanes & doubtful(warp, operand)}) report(doubt_of(warp, operand, lane), op, how);
+  for (const int lane : Lanes{lanes & doubtful(warp, operand)})
+    report(doubt_of(warp, operand, lane), op, how);
 }
 
 void Values::use_printed(const Warp& warp, const Op& op) {
   for (const int lane : Lanes{warps_[warp.index].has_local() ? warp.frame.lanes : 0}) {
     const cpu::Region arguments = block_.region_of(warp.frame.get(op.in[1], lane));
     for (std::uint64_t byte = 0; arguments.space == ptx::Space::local && byte < arguments.bytes; ++byte) {
-      if (const Doubt doubt = warps_[warp.index].local(arguments.base + byte, lane); doubt != 0) report(doubt, op, Use::leaves);
+      if (const Doubt doubt = warps_[warp.index].local(arguments.base + byte, lane); doubt != 0)
+        report(doubt, op, Use::leaves);
     }
   }
 }
@@ -142,20 +170,23 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
   }
   // An atomic's operands are still needed when its access is announced.
   if (op.action == Action::atomic) return;
-  for (const Operand& output : op.out) warps_[warp.index].trust(warp.first_row + output.row, warp.frame.lanes);
+  for (const Operand& output : op.out)
+    warps_[warp.index].trust(warp.first_row + output.row, warp.frame.lanes);
 }
 
 void Values::on_wrap(const Warp& warp, const Op& op, Mask lanes) {
   if (op.source->is_step) {
     findings_.add(block_, {"index-overflow", op, warp.index, lanes}, [] {
-      return Wording{"step", "the loop's 32-bit index past its largest value, so that it starts over instead of ending",
-                     "make the loop's index and its stride size_t"};
+      return Wording{
+          "step", "the loop's 32-bit index past its largest value, so that it starts over instead of ending",
+          "make the loop's index and its stride size_t"};
     });
     block_.stop(cpu::Stop::Reason::fault, warp, op);
   }
   for (const int lane : Lanes{lanes}) {
     if (doubt_of(warp, op.out[0], lane) == 0)
-      warps_[warp.index].set(warp.first_row + op.out[0].row, lane, doubt_for({Reason::Kind::wrapped, &op, warp.thread(lane)}));
+      warps_[warp.index].set(warp.first_row + op.out[0].row, lane,
+                             doubt_for({Reason::Kind::wrapped, &op, warp.thread(lane)}));
   }
 }
 
@@ -171,16 +202,20 @@ void Values::on_exchange(const Warp& warp, const cpu::Exchange& exchange) {
   }
   for (const int lane : Lanes{exchange.lanes}) {
     const Op& op = *exchange.ops[lane];
-    const Mask sources = doubted & (exchange.kind <= cpu::Collective::index ? cpu::lane_bit(exchange.sources[lane]) : exchange.members[lane]);
+    const Mask sources =
+        doubted & (exchange.kind <= cpu::Collective::index ? cpu::lane_bit(exchange.sources[lane])
+                                                           : exchange.members[lane]);
     Doubt doubt = sources != 0 ? given[cpu::first_lane(sources)] : 0;
-    if (cpu::has_lane(exchange.reads_absent, lane)) doubt = doubt_for({Reason::Kind::absent, &op, warp.thread(lane), exchange.sources[lane]});
+    if (cpu::has_lane(exchange.reads_absent, lane))
+      doubt = doubt_for({Reason::Kind::absent, &op, warp.thread(lane), exchange.sources[lane]});
     doubts.set(exchange.first_rows[lane] + op.out[0].row, lane, doubt);
     if (op.out.size() > 1) doubts.set(exchange.first_rows[lane] + op.out[1].row, lane, 0);
   }
 }
 
 void Values::on_pass(const Warp& warp, const Operand& from, std::uint32_t to_row) {
-  for (const int lane : Lanes{warp.frame.lanes}) warps_[warp.index].set(to_row, lane, doubt_of(warp, from, lane));
+  for (const int lane : Lanes{warp.frame.lanes})
+    warps_[warp.index].set(to_row, lane, doubt_of(warp, from, lane));
 }
 
 }  // namespace warpfit::checks

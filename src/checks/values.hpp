@@ -49,7 +49,8 @@ class Values final : public cpu::Observer {
 
   // values_in_memory.cpp
   bool may_hold_doubt(const cpu::Warp& warp, const cpu::Access& access) const;
-  Doubt doubt_in_memory(const cpu::Warp& warp, const cpu::Access& access, int lane, std::uint32_t first, std::uint32_t bytes);
+  Doubt doubt_in_memory(const cpu::Warp& warp, const cpu::Access& access, int lane, std::uint32_t first,
+                        std::uint32_t bytes);
   void follow_read(const cpu::Warp& warp, const cpu::Access& access);
   void follow_write(const cpu::Warp& warp, const cpu::Access& access);
   void mark_written(const cpu::Access& access);
@@ -62,7 +63,7 @@ class Values final : public cpu::Observer {
   std::vector<Reason> reasons_;
   std::map<const cpu::Op*, Doubt> last_reasons_;
   std::vector<WarpDoubts> warps_;
-  std::vector<Doubt> shared_;  // by byte
+  std::vector<Doubt> shared_;                     // by byte
   cpu::PerLane<std::array<Doubt, 16>> copied_{};  // by byte, between the two halves of a cp.async
   std::array<std::pair<std::uint64_t, const cpu::Op*>, 16> known_writers_{};  // by serial
 };

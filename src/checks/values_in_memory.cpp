@@ -12,7 +12,9 @@ using cpu::Lanes;
 using cpu::Warp;
 using ptx::Space;
 
-std::uint64_t bits_for(std::uint64_t offset, std::uint32_t bytes) { return ((std::uint64_t{1} << bytes) - 1) << offset % 64; }
+std::uint64_t bits_for(std::uint64_t offset, std::uint32_t bytes) {
+  return ((std::uint64_t{1} << bytes) - 1) << offset % 64;
+}
 
 std::uint64_t written_among(const cpu::WrittenBytes& written, std::uint64_t offset, std::uint32_t bytes) {
   return written.word(offset / 64).load(std::memory_order_relaxed) & bits_for(offset, bytes);
@@ -26,18 +28,21 @@ bool Values::may_hold_doubt(const Warp& warp, const Access& access) const {
   std::uint64_t found = 0;
   if (region.space == Space::shared) {
     const Doubt* const doubts = shared_.data() + region.base;
-    for (std::uint32_t byte = 0; byte < access.bytes; byte += access.op.mode.type.bytes() == 0 ? 1 : access.op.mode.type.bytes()) {
+    for (std::uint32_t byte = 0; byte < access.bytes;
+         byte += access.op.mode.type.bytes() == 0 ? 1 : access.op.mode.type.bytes()) {
       for (const int lane : Lanes{access.lanes}) found |= doubts[access.offsets[lane] + byte];
     }
   } else if (region.space == Space::global && !region.allocation->written.is_whole()) {
     for (const int lane : Lanes{access.lanes})
-      found |= written_among(region.allocation->written, access.offsets[lane], access.bytes) ^ bits_for(access.offsets[lane], access.bytes);
+      found |= written_among(region.allocation->written, access.offsets[lane], access.bytes) ^
+               bits_for(access.offsets[lane], access.bytes);
   }
   return found != 0;
 }
 
 // A value that is written in part is trusted: it may be a struct with padding.
-Doubt Values::doubt_in_memory(const Warp& warp, const Access& access, int lane, std::uint32_t first, std::uint32_t bytes) {
+Doubt Values::doubt_in_memory(const Warp& warp, const Access& access, int lane, std::uint32_t first,
+                              std::uint32_t bytes) {
   const cpu::Region& region = access.region;
   const std::uint64_t offset = access.offsets[lane] + first;
   Doubt doubt = never_written;
@@ -49,7 +54,9 @@ Doubt Values::doubt_in_memory(const Warp& warp, const Access& access, int lane, 
       if (doubt == 0) return 0;
     }
   }
-  return doubt == never_written ? doubt_for({Reason::Kind::unwritten, &access.op, warp.thread(lane), offset, region}) : doubt;
+  return doubt == never_written
+             ? doubt_for({Reason::Kind::unwritten, &access.op, warp.thread(lane), offset, region})
+             : doubt;
 }
 
 void Values::follow_read(const Warp& warp, const Access& access) {
@@ -57,12 +64,15 @@ void Values::follow_read(const Warp& warp, const Access& access) {
   const std::uint32_t element = op.mode.type.bytes();
   for (const int lane : Lanes{access.lanes}) {
     if (op.action == cpu::Action::start_copy) {
-      for (std::uint32_t byte = 0; byte < access.bytes; ++byte) copied_[lane][byte] = doubt_in_memory(warp, access, lane, byte, 1);
+      for (std::uint32_t byte = 0; byte < access.bytes; ++byte)
+        copied_[lane][byte] = doubt_in_memory(warp, access, lane, byte, 1);
     } else if (access.kind == AccessKind::read) {
       for (std::uint32_t index = 0; index < op.out.size(); ++index)
-        warps_[warp.index].set(warp.first_row + op.out[index].row, lane, doubt_in_memory(warp, access, lane, index * element, element));
+        warps_[warp.index].set(warp.first_row + op.out[index].row, lane,
+                               doubt_in_memory(warp, access, lane, index * element, element));
     } else if (cpu::choice_of<cpu::Atomic>(op) != cpu::Atomic::exchange) {
-      if (const Doubt doubt = doubt_in_memory(warp, access, lane, 0, element); doubt != 0) report(doubt, op, Use::leaves);
+      if (const Doubt doubt = doubt_in_memory(warp, access, lane, 0, element); doubt != 0)
+        report(doubt, op, Use::leaves);
     }
   }
 }
@@ -70,7 +80,8 @@ void Values::follow_read(const Warp& warp, const Access& access) {
 void Values::mark_written(const Access& access) {
   cpu::Allocation& allocation = *access.region.allocation;
   if (allocation.written.is_whole()) return;
-  if (auto& known = known_writers_[allocation.serial % known_writers_.size()]; known.first != allocation.serial || known.second > &access.op) {
+  if (auto& known = known_writers_[allocation.serial % known_writers_.size()];
+      known.first != allocation.serial || known.second > &access.op) {
     known = {allocation.serial, &access.op};
     const std::scoped_lock lock(writers_.mutex);
     const cpu::Op*& first = writers_.ops.try_emplace(allocation.address, &access.op).first->second;
@@ -80,7 +91,8 @@ void Values::mark_written(const Access& access) {
   std::uint64_t bits = 0;
   const auto flush = [&] {
     const std::atomic_ref written = allocation.written.word(word);
-    if ((bits & ~written.load(std::memory_order_relaxed)) != 0) written.fetch_or(bits, std::memory_order_relaxed);
+    if ((bits & ~written.load(std::memory_order_relaxed)) != 0)
+      written.fetch_or(bits, std::memory_order_relaxed);
     bits = 0;
   };
   for (const int lane : Lanes{access.lanes}) {
@@ -114,7 +126,8 @@ void Values::follow_write(const Warp& warp, const Access& access) {
   }
   for (const int lane : Lanes{region.space == Space::local && doubts.has_local() ? access.lanes : doubted}) {
     for (std::uint32_t byte = 0; byte < access.bytes; ++byte) {
-      const Doubt doubt = is_copy ? std::exchange(copied_[lane][byte], 0) : doubt_of(warp, op.in[1 + byte / op.mode.type.bytes()], lane);
+      const Doubt doubt = is_copy ? std::exchange(copied_[lane][byte], 0)
+                                  : doubt_of(warp, op.in[1 + byte / op.mode.type.bytes()], lane);
       const std::uint64_t place = region.base + access.offsets[lane] + byte;
       if (region.space == Space::local) {
         doubts.set_local(place, lane, doubt);
@@ -126,7 +139,8 @@ void Values::follow_write(const Warp& warp, const Access& access) {
 }
 
 void Values::on_access(const Warp& warp, const Access& access) {
-  if (access.lanes != 0 && access.kind != AccessKind::write && may_hold_doubt(warp, access)) follow_read(warp, access);
+  if (access.lanes != 0 && access.kind != AccessKind::write && may_hold_doubt(warp, access))
+    follow_read(warp, access);
   if (access.lanes != 0 && access.kind != AccessKind::read) follow_write(warp, access);
   if (access.kind != AccessKind::atomic) return;
   for (const cpu::Operand& output : access.op.out)

@@ -7,6 +7,7 @@
 namespace warpfit {
 
 ExitCode run_tune(const Options& options);
+ExitCode run_check(const Options& options);
 ExitCode run_capture(const Options& options);
 ExitCode run_occupancy(const Options& options);
 ExitCode run_devices(const Options& options);

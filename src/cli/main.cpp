@@ -32,6 +32,29 @@ void add_device_options(CLI::App& command, Options& options) {
   command.add_flag("--no-gpu", options.no_gpu, "Leave the GPU alone");
 }
 
+void add_check(CLI::App& app, Options& options) {
+  CLI::App* check =
+      add_command(app, "check", "Run a program with no GPU, and find the faults of its launches", options)
+          ->footer(targets);
+  add_device_options(*check, options);
+  CheckOptions& chosen = options.check;
+  const auto count = CLI::Range(std::int64_t{1}, INT64_MAX).description("");
+  check->add_flag("--other-blocks", chosen.other_blocks, "Also say which other block sizes are safe");
+  check->add_option("--sample", chosen.sample, "Run only this many blocks of each launch")
+      ->type_name("BLOCKS")
+      ->check(count);
+  check->add_option("--suppress", chosen.suppressions, "Leave out a finding")
+      ->type_name("ID[:FILE[:LINE]]")
+      ->allow_extra_args(false);
+  check->add_flag("--keep-going", chosen.keep_going, "Finish a long launch after its first error");
+  check
+      ->add_option("--max-instructions", chosen.max_instructions,
+                   "Give up on a block after this many warp instructions")
+      ->check(count);
+  check->add_option("--jobs", chosen.jobs, "The cores to use (default: all)")->check(CLI::Range(1, 4096));
+  check->add_flag("--verbose", options.verbose, "Show every launch");
+}
+
 void add_commands(CLI::App& app, Options& options) {
   CLI::App* tune = add_command(app, "tune", "Find the fastest launch that gives the same results", options)
                        ->footer(targets);
@@ -45,6 +68,8 @@ void add_commands(CLI::App& app, Options& options) {
   tune->add_option("--top", options.top, "Tune only the launches that take the most time")
       ->check(CLI::Range(1, 1'000'000));
   tune->add_flag("--verbose", options.verbose, "Show every launch and every rejected shape");
+
+  add_check(app, options);
 
   CLI::App* capture =
       add_command(app, "capture", "Save launches, to work on them later or elsewhere", options)
@@ -83,8 +108,11 @@ int run(std::vector<std::string> words) {
   const CLI::App& command = *app.get_subcommands().front();
   options.target.before_dashes = command.remaining();
   defer_interrupts();
-  const std::map<std::string, ExitCode (*)(const Options&)> commands{
-      {"tune", run_tune}, {"capture", run_capture}, {"occupancy", run_occupancy}, {"devices", run_devices}};
+  const std::map<std::string, ExitCode (*)(const Options&)> commands{{"tune", run_tune},
+                                                                     {"check", run_check},
+                                                                     {"capture", run_capture},
+                                                                     {"occupancy", run_occupancy},
+                                                                     {"devices", run_devices}};
   return commands.at(command.get_name())(options);
 }
 

@@ -8,6 +8,15 @@
 
 namespace warpfit {
 
+struct CheckOptions {
+  bool other_blocks = false;
+  bool keep_going = false;
+  std::uint64_t sample = 0;  // 0 for all blocks
+  std::uint64_t max_instructions = 2'000'000'000;
+  unsigned jobs = 0;  // 0 for all cores
+  std::vector<std::string> suppressions;
+};
+
 // The command line, as each command sees it.
 struct Options {
   TargetWords target;
@@ -20,6 +29,8 @@ struct Options {
   TuneOptions tune;
   std::vector<std::string> constants;
   std::size_t top = 0;  // 0 for all
+
+  CheckOptions check;
 
   std::string output;
 

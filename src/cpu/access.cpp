@@ -65,7 +65,8 @@ void unpack(const Frame& frame, const Operand& to, const std::byte* values, U32 
 
 void unpack_all(const Frame& frame, const Op& op, const std::byte* values, U32 stride) {
   for (const Operand& to : op.out) {
-    to.words == 1 ? unpack<U32>(frame, to, values, stride, op.mode.type) : unpack<U64>(frame, to, values, stride, op.mode.type);
+    to.words == 1 ? unpack<U32>(frame, to, values, stride, op.mode.type)
+                  : unpack<U64>(frame, to, values, stride, op.mode.type);
     values += op.mode.type.bytes();
   }
 }
@@ -73,7 +74,8 @@ void unpack_all(const Frame& frame, const Op& op, const std::byte* values, U32 s
 template <class Word>
 void pack(const Word* words, std::byte* values, U32 stride, U32 bytes) {
   with_size(std::min<U32>(bytes, sizeof(Word)), [&](auto size) {
-    for (int lane = 0; lane < lane_count; ++lane) std::memcpy(values + lane * stride, words + lane, std::min<U32>(size, sizeof(Word)));
+    for (int lane = 0; lane < lane_count; ++lane)
+      std::memcpy(values + lane * stride, words + lane, std::min<U32>(size, sizeof(Word)));
   });
 }
 
@@ -88,23 +90,40 @@ Region Block::region_of(U64 address) const {
     const ptx::Object& object = kernel.shared[array];
     const bool is_dynamic = array == ptx::dynamic_shared_array;
     const U32 base = is_dynamic ? dynamic_shared_start_ : object.offset;
-    return {Space::shared, nullptr, &object, shared_base + ptx::shared_start(array),
-            is_dynamic ? job_.shape.shared_bytes : object.bytes, const_cast<std::byte*>(shared_.data()) + base, base};
+    return {Space::shared,
+            nullptr,
+            &object,
+            shared_base + ptx::shared_start(array),
+            is_dynamic ? job_.shape.shared_bytes : object.bytes,
+            const_cast<std::byte*>(shared_.data()) + base,
+            base};
   }
   if (ptx::is_local(address)) {
     const U32 number = ptx::local_object_of(address);
     if (number >= kernel.locals.size()) return {};
     const ptx::Object& object = kernel.locals[number];
     const U32 frame = ptx::frame_start_of(address);
-    return {Space::local, nullptr, &object, ptx::local_start(number) + ptx::frame_bits(frame) + object.offset % ptx::frame_unit,
-            object.bytes, nullptr, frame + object.offset};
+    return {Space::local,
+            nullptr,
+            &object,
+            ptx::local_start(number) + ptx::frame_bits(frame) + object.offset % ptx::frame_unit,
+            object.bytes,
+            nullptr,
+            frame + object.offset};
   }
   if (slot == ptx::parameter_slot) {
-    return {Space::param, nullptr, nullptr, ptx::slot_start(slot), job_.parameters.size(), const_cast<std::byte*>(job_.parameters.data())};
+    return {Space::param,
+            nullptr,
+            nullptr,
+            ptx::slot_start(slot),
+            job_.parameters.size(),
+            const_cast<std::byte*>(job_.parameters.data())};
   }
   Allocation* const allocation = job_.memory.near(address);
   if (allocation == nullptr) return {};
-  return {Space::global, allocation, nullptr, allocation->address, allocation->is_freed ? 0 : allocation->bytes, allocation->data};
+  return {
+      Space::global,   allocation, nullptr, allocation->address, allocation->is_freed ? 0 : allocation->bytes,
+      allocation->data};
 }
 
 Block::Addresses Block::addresses_of(const Warp& warp, const Operand& operand, Space space) {
@@ -126,7 +145,8 @@ Mask Block::resolve(const Warp& warp, Access& access, const Addresses& addresses
   Region& region = access.region = region_of(addresses[first]);
   // A stale pointer may name a frame that this warp never had.
   if (region.space == Space::local && region.base + region.bytes > 4 * warp.stack.size()) region = {};
-  const bool can_hold = region.bytes >= access.bytes && (region.space != Space::param || access.kind == AccessKind::read);
+  const bool can_hold =
+      region.bytes >= access.bytes && (region.space != Space::param || access.kind == AccessKind::read);
   const U64 ends = can_hold ? region.bytes - access.bytes + 1 : 0;
   const U64 alignment = std::bit_ceil(access.bytes) - 1;
   const U64 start = region.address;
@@ -144,7 +164,8 @@ Mask Block::resolve(const Warp& warp, Access& access, const Addresses& addresses
   access.misaligned = inside & lanes_where([&](int lane) { return (addresses[lane] & alignment) != 0; });
   access.lanes = inside & ~access.misaligned;
   for (const int lane : Lanes{lanes & ~inside}) {
-    if (lane == first || region_of(addresses[lane]).address == region.address) access.outside |= lane_bit(lane);
+    if (lane == first || region_of(addresses[lane]).address == region.address)
+      access.outside |= lane_bit(lane);
   }
   return lanes & ~inside & ~access.outside;
 }
@@ -169,32 +190,38 @@ void Block::announce(Warp& warp, const Access& access) {
       }
       const U64 page = access.offsets[first_lane(access.lanes)] / Journal::page_bytes;
       attempt_.journal->save(*allocation, page);
-      const Mask elsewhere = lanes_where([&](int lane) { return access.offsets[lane] / Journal::page_bytes != page; });
-      for (const int lane : Lanes{access.lanes & elsewhere}) attempt_.journal->save(*allocation, access.offsets[lane] / Journal::page_bytes);
+      const Mask elsewhere =
+          lanes_where([&](int lane) { return access.offsets[lane] / Journal::page_bytes != page; });
+      for (const int lane : Lanes{access.lanes & elsewhere})
+        attempt_.journal->save(*allocation, access.offsets[lane] / Journal::page_bytes);
     }
   }
   tell(&Observer::on_access, warp, access);
 }
 
-void Block::read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, U32 bytes, std::byte* values) {
+void Block::read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, U32 bytes,
+                        std::byte* values) {
   Access access(op, AccessKind::read, bytes);
   while (lanes != 0) {
     lanes = resolve(warp, access, addresses, lanes);
     announce(warp, access);
-    for (const int lane : Lanes{access.outside | access.misaligned}) std::memset(values + lane * op.bytes, 0, bytes);
+    for (const int lane : Lanes{access.outside | access.misaligned})
+      std::memset(values + lane * op.bytes, 0, bytes);
     const std::byte* const data = access.region.data;
     if (access.region.space == Space::local) {
       for (const int lane : Lanes{access.lanes})
         read_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * op.bytes, bytes);
     } else {
       with_size(bytes, [&, stride = op.bytes](auto size) {
-        for_lanes(access.lanes, [&](int lane) { std::memcpy(values + lane * stride, data + access.offsets[lane], size); });
+        for_lanes(access.lanes,
+                  [&](int lane) { std::memcpy(values + lane * stride, data + access.offsets[lane], size); });
       });
     }
   }
 }
 
-void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, const std::byte* values) {
+void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes,
+                         const std::byte* values) {
   Access access(op, AccessKind::write, op.bytes, values);
   while (lanes != 0) {
     lanes = resolve(warp, access, addresses, lanes);
@@ -202,10 +229,12 @@ void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, M
     std::byte* const data = access.region.data;
     if (access.region.space == Space::local) {
       for (const int lane : Lanes{access.lanes})
-        write_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * op.bytes, op.bytes);
+        write_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * op.bytes,
+                    op.bytes);
     } else {
       with_size(op.bytes, [&](auto size) {
-        for_lanes(access.lanes, [&](int lane) { std::memcpy(data + access.offsets[lane], values + lane * size, size); });
+        for_lanes(access.lanes,
+                  [&](int lane) { std::memcpy(data + access.offsets[lane], values + lane * size, size); });
       });
     }
   }
@@ -223,7 +252,9 @@ bool Block::access_directly(Warp& warp, const Op& op) {
   const bool is_row = ptx::is_local(address) && op.bytes == op.mode.type.bytes() * 1U && op.bytes >= 4 &&
                       (4U * value.words == op.bytes || !value.is_register());
   if (!is_parameter && !is_row) return false;
-  if (op.in[0].is_register() && (frame.lanes & lanes_where([&](int lane) { return addresses[lane] != address; })) != 0) return false;
+  if (op.in[0].is_register() &&
+      (frame.lanes & lanes_where([&](int lane) { return addresses[lane] != address; })) != 0)
+    return false;
   const Region region = region_of(address);
   const U64 offset = address - region.address;
   if (offset >= region.bytes || offset + op.bytes > region.bytes || address % op.bytes != 0) return false;
@@ -237,7 +268,8 @@ bool Block::access_directly(Warp& warp, const Op& op) {
     frame.write(value, rows[0].words);
   } else if (is_load) {
     PerLane<U64> joined;
-    for (int lane = 0; lane < lane_count; ++lane) joined[lane] = U64{rows[1].words[lane]} << 32 | rows[0].words[lane];
+    for (int lane = 0; lane < lane_count; ++lane)
+      joined[lane] = U64{rows[1].words[lane]} << 32 | rows[0].words[lane];
     frame.write(value, joined);
   } else {
     for (U32 half = 0; half < op.bytes / 4; ++half) {
@@ -259,7 +291,8 @@ void Block::note_steering(Warp& warp, const Op& op) {
     U64 sum = 0;
     const auto add = [&](const auto* words) {
       for (int lane = 0; lane < lane_count; ++lane)
-        sum += (U64{words[lane]} ^ U64{words[lane]} << 7 ^ lane) & static_cast<S32>(warp.frame.lane_words.words[lane]);
+        sum += (U64{words[lane]} ^ U64{words[lane]} << 7 ^ lane) &
+               static_cast<S32>(warp.frame.lane_words.words[lane]);
     };
     operand.words == 1 ? add(warp.frame.read<U32>(operand)) : add(warp.frame.read<U64>(operand));
     warp.loaded_digest = mix(warp.loaded_digest + sum);

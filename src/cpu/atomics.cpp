@@ -14,9 +14,13 @@ U64 combine_floats(const Op& op, U64 old, U64 given, bool is_global) {
     const double a = read_float(extended(old >> shift, {type.kind, type.bits}), type, mode.flushes);
     const double b = read_float(extended(given >> shift, {type.kind, type.bits}), type, mode.flushes);
     const Atomic operation = choice_of<Atomic>(op);
-    const double value = operation == Atomic::add ? a + b : extreme<double>(operation == Atomic::max ? takes_larger : 0, a, b);
+    const double value =
+        operation == Atomic::add ? a + b : extreme<double>(operation == Atomic::max ? takes_larger : 0, a, b);
     const U32 single = to_word(canonical(static_cast<float>(value)));
-    result |= U64{type.bits == 16 ? write_small_float(value, mode) : mode.flushes ? flush_subnormal(single, single_format) : single} << shift;
+    result |= U64{type.bits == 16 ? write_small_float(value, mode)
+                  : mode.flushes  ? flush_subnormal(single, single_format)
+                                  : single}
+              << shift;
   }
   return result;
 }
@@ -68,7 +72,8 @@ void Block::update(Warp& warp, const Op& op) {
     for (const int lane : Lanes{access.lanes}) {
       for (U32 element = 0; element < op.bytes / bytes; ++element) {
         const auto change = [&](U64 old) {
-          return combine(op, old, frame.get(op.in[1 + element], lane), frame.get(op.in.back(), lane), is_global);
+          return combine(op, old, frame.get(op.in[1 + element], lane), frame.get(op.in.back(), lane),
+                         is_global);
         };
         std::byte* const place = access.region.data + access.offsets[lane] + element * bytes;
         const U64 old = bytes == 2   ? change_word<U16>(place, is_contended, change)

@@ -9,7 +9,8 @@ void Block::arrive(Warp& warp, Group group, const Op& op) {
   const int lane = first_lane(group.lanes);
   const auto index = static_cast<std::uint8_t>(frame.get(op.in[0], lane) % barrier_count);
   Barrier& barrier = barriers_[index];
-  barrier.threads = op.in.size() > (votes ? 2U : 1U) ? static_cast<std::uint32_t>(frame.get(op.in[1], lane)) : 0;
+  barrier.threads =
+      op.in.size() > (votes ? 2U : 1U) ? static_cast<std::uint32_t>(frame.get(op.in[1], lane)) : 0;
   barrier.arrived[warp.index] |= group.lanes;
   barrier.voters += std::popcount(group.lanes);
   if (votes) barrier.votes += std::popcount(group.lanes & mask_of(frame.read<std::uint32_t>(op.in.back())));
@@ -32,7 +33,8 @@ void Block::open_if_complete(int index) {
     is_everyone &= is_whole;
     if (is_whole && arrived != 0) threads += lane_count;
   }
-  if ((is_everyone && barrier.threads <= lane_count * warps_.size()) || threads >= barrier.threads) open(index, false);
+  if ((is_everyone && barrier.threads <= lane_count * warps_.size()) || threads >= barrier.threads)
+    open(index, false);
 }
 
 void Block::open(int index, bool is_stuck) {

@@ -23,7 +23,8 @@ WordOf<T> extract_field(T value, U32 start, U32 length) {
   if (length == 0) return 0;
   const bool is_negative = std::is_signed_v<T> && (value >> std::min(start + length - 1, width - 1) & 1) != 0;
   const U64 kept = low_bits(start >= width ? 0 : std::min(length, width - start));
-  return static_cast<WordOf<T>>((static_cast<U64>(value) >> start % width & kept) | (is_negative ? ~kept : 0));
+  return static_cast<WordOf<T>>((static_cast<U64>(value) >> start % width & kept) |
+                                (is_negative ? ~kept : 0));
 }
 
 template <class T>
@@ -31,7 +32,8 @@ Compute decode_typed(const Op& op, std::string_view name) {
   using Word = WordOf<T>;
   using Bits = std::make_unsigned_t<T>;
   constexpr U32 width = 8 * sizeof(T);
-  if (name == "shl") return vectorised(op, [](Mode, Word a, U32 by) -> Word { return by < width ? a << by : 0; });
+  if (name == "shl")
+    return vectorised(op, [](Mode, Word a, U32 by) -> Word { return by < width ? a << by : 0; });
   if (name == "shr")
     return vectorised(op, [](Mode, T a, U32 by) -> Word {
       return std::is_signed_v<T> || by < width ? a >> (by < width ? by : width - 1) : 0;
@@ -42,7 +44,8 @@ Compute decode_typed(const Op& op, std::string_view name) {
   if (name == "brev")
     return one_by_one(op, [](Mode, Bits a) {
       Bits reversed = 0;
-      for (U32 bit = 0; bit < width; ++bit) reversed |= static_cast<Bits>((a >> bit & 1) << (width - 1 - bit));
+      for (U32 bit = 0; bit < width; ++bit)
+        reversed |= static_cast<Bits>((a >> bit & 1) << (width - 1 - bit));
       return reversed;
     });
   if (name == "bfind")
@@ -51,7 +54,9 @@ Compute decode_typed(const Op& op, std::string_view name) {
       return length == 0 ? ~0U : mode.choice != 0 ? width - length : length - 1;
     });
   // Unlike the manual, the hardware takes all of a position that is into 64 bits.
-  static constexpr auto position = [](U32 given) { return width == 64 ? std::min(given, 255U) : given & 0xff; };
+  static constexpr auto position = [](U32 given) {
+    return width == 64 ? std::min(given, 255U) : given & 0xff;
+  };
   if (name == "bfe")
     return one_by_one(op, [](Mode, T a, U32 start, U32 length) {
       return extract_field(a, position(start), position(length));
@@ -85,7 +90,7 @@ U32 permute_bytes(Mode mode, U32 a, U32 b, U32 selector) {
 U32 find_nth_set(U32 bits, U32 base, S32 offset) {
   if (offset == 0) return base < 32 && has_lane(bits, static_cast<int>(base)) ? base : ~0U;
   S64 left = std::abs(S64{offset});
-  for (U32 at = base; at < 32; at += offset > 0 ? 1 : -1) {
+  for (U32 at = base; at<32; at += offset> 0 ? 1 : -1) {
     if (has_lane(bits, static_cast<int>(at)) && --left == 0) return at;
   }
   return ~0U;
@@ -94,11 +99,16 @@ U32 find_nth_set(U32 bits, U32 base, S32 offset) {
 Compute decode_word_only(Op& op, const ptx::Spelling& spelling) {
   const std::string_view name = spelling.name();
   op.mode.variant = spelling.has("clamp") ? 1 : 0;
-  static constexpr auto amount = [](Mode mode, U32 given) { return mode.variant != 0 ? std::min(given, 32U) : given % 32; };
+  static constexpr auto amount = [](Mode mode, U32 given) {
+    return mode.variant != 0 ? std::min(given, 32U) : given % 32;
+  };
   if (name == "shf" && spelling.has("l"))
-    return vectorised(op, [](Mode mode, U32 a, U32 b, U32 by) -> U32 { return (U64{b} << 32 | a) << amount(mode, by) >> 32; });
+    return vectorised(op, [](Mode mode, U32 a, U32 b, U32 by) -> U32 {
+      return (U64{b} << 32 | a) << amount(mode, by) >> 32;
+    });
   if (name == "shf")
-    return vectorised(op, [](Mode mode, U32 a, U32 b, U32 by) -> U32 { return (U64{b} << 32 | a) >> amount(mode, by); });
+    return vectorised(
+        op, [](Mode mode, U32 a, U32 b, U32 by) -> U32 { return (U64{b} << 32 | a) >> amount(mode, by); });
   if (name == "bmsk")
     return one_by_one(op, [](Mode mode, U32 start, U32 length) -> U32 {
       return low_bits(amount(mode, length)) << amount(mode, start);
@@ -108,24 +118,28 @@ Compute decode_word_only(Op& op, const ptx::Spelling& spelling) {
       return mode.type.is_signed() ? extract_field(static_cast<S32>(a), 0, amount(mode, length))
                                    : extract_field(a, 0, amount(mode, length));
     });
-  if (name == "fns") return one_by_one(op, [](Mode, U32 a, U32 base, S32 offset) { return find_nth_set(a, base, offset); });
+  if (name == "fns")
+    return one_by_one(op, [](Mode, U32 a, U32 base, S32 offset) { return find_nth_set(a, base, offset); });
   if (name == "lop3")
     return vectorised(op, [](Mode, U32 a, U32 b, U32 c, U32 table) {
       U32 result = 0;
       for (int row = 0; row < 8; ++row)
-        result |= -(table >> row & 1) & ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+        result |= -(table >> row & 1) & ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) &
+                  ((row & 1) != 0 ? c : ~c);
       return result;
     });
   if (name != "prmt") return nullptr;
   op.mode.choice = 1 + spelling.which({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
-  return one_by_one(op, [](Mode mode, U32 a, U32 b, U32 selector) { return permute_bytes(mode, a, b, selector); });
+  return one_by_one(
+      op, [](Mode mode, U32 a, U32 b, U32 selector) { return permute_bytes(mode, a, b, selector); });
 }
 
 void pack(const Op& op, const Frame& frame) {
   const auto bits = static_cast<U32>(op.mode.type.bits / op.in.size());
   for (const int lane : Lanes{frame.lanes}) {
     U64 whole = 0;
-    for (U32 part = 0; part < op.in.size(); ++part) whole |= (frame.get(op.in[part], lane) & low_bits(bits)) << bits * part;
+    for (U32 part = 0; part < op.in.size(); ++part)
+      whole |= (frame.get(op.in[part], lane) & low_bits(bits)) << bits * part;
     frame.set(op.out[0], lane, whole);
   }
 }
@@ -134,7 +148,8 @@ void unpack(const Op& op, const Frame& frame) {
   const auto bits = static_cast<U32>(op.mode.type.bits / op.out.size());
   for (const int lane : Lanes{frame.lanes}) {
     const U64 whole = frame.get(op.in[0], lane);
-    for (U32 part = 0; part < op.out.size(); ++part) frame.set(op.out[part], lane, whole >> bits * part & low_bits(bits));
+    for (U32 part = 0; part < op.out.size(); ++part)
+      frame.set(op.out[part], lane, whole >> bits * part & low_bits(bits));
   }
 }
 
@@ -156,10 +171,12 @@ Compute decode_address(const Op& op, const ptx::Spelling& spelling) {
     return vectorised(op, [](Mode, U64 a) { return a + shared_base; });
   }
   switch (spelling.space()) {
-    case ptx::Space::shared: return vectorised(op, [](Mode, U64 a) { return ptx::slot_of(a) == ptx::shared_slot; });
+    case ptx::Space::shared:
+      return vectorised(op, [](Mode, U64 a) { return ptx::slot_of(a) == ptx::shared_slot; });
     case ptx::Space::local: return vectorised(op, [](Mode, U64 a) { return ptx::is_local(a); });
     case ptx::Space::global:
-      return vectorised(op, [](Mode, U64 a) { return !ptx::is_local(a) && ptx::slot_of(a) != ptx::shared_slot; });
+      return vectorised(op,
+                        [](Mode, U64 a) { return !ptx::is_local(a) && ptx::slot_of(a) != ptx::shared_slot; });
     default: return nullptr;
   }
 }
@@ -172,7 +189,8 @@ Compute decode_bits(Op& op) {
   if (name == "mov") return decode_move(op);
   if (name == "cvta" || name == "isspacep") return decode_address(op, spelling);
   if (!has_only(spelling, "shiftamt l r clamp wrap f4e b4e rc8 ecl ecr rc16")) return nullptr;
-  if (const Compute logic = op.mode.type.bits == 64 ? decode_logic<U64>(op, name) : decode_logic<U32>(op, name))
+  if (const Compute logic =
+          op.mode.type.bits == 64 ? decode_logic<U64>(op, name) : decode_logic<U32>(op, name))
     return logic;
   if (const Compute on_word = decode_word_only(op, spelling)) return on_word;
   op.mode.choice = spelling.has("shiftamt") ? 1 : 0;

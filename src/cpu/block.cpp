@@ -7,7 +7,8 @@
 namespace warpfit::cpu {
 
 Dim3 coordinates_of(std::uint64_t number, const Dim3& extent) {
-  return {static_cast<std::uint32_t>(number % extent[0]), static_cast<std::uint32_t>(number / extent[0] % extent[1]),
+  return {static_cast<std::uint32_t>(number % extent[0]),
+          static_cast<std::uint32_t>(number / extent[0] % extent[1]),
           static_cast<std::uint32_t>(number / extent[0] / extent[1])};
 }
 
@@ -21,7 +22,8 @@ Block::Block(const Job& job, Attempt& attempt, Audience& audience)
   for (int thread = 0; thread < job.shape.block_threads(); ++thread) {
     const Dim3 coordinates = coordinates_of(thread, job.shape.block);
     const int warp = thread / lane_count;
-    for (int axis = 0; axis < 3; ++axis) thread_indices_[warp][axis].words[thread % lane_count] = coordinates[axis];
+    for (int axis = 0; axis < 3; ++axis)
+      thread_indices_[warp][axis].words[thread % lane_count] = coordinates[axis];
     warps_[warp].index = warp;
     warps_[warp].launched |= lane_bit(thread % lane_count);
   }
@@ -72,7 +74,8 @@ Block::Status Block::run() {
       has_waited |= turn == Turn::waited;
     }
     if (!has_run) resolve_deadlock();
-    if (living_warps_ != 0 && warp_instructions_ > job_.instruction_limit) stop_in_loop(Stop::Reason::instruction_limit);
+    if (living_warps_ != 0 && warp_instructions_ > job_.instruction_limit)
+      stop_in_loop(Stop::Reason::instruction_limit);
     if (has_waited && !has_worked) return Status::waiting;
   }
   tell(&Observer::on_block_end);
@@ -90,7 +93,8 @@ void Block::stop(Stop::Reason reason, const Warp& warp, const Op& op, std::strin
 
 void Block::stop_in_loop(Stop::Reason reason) const {
   const Warp& warp = *std::ranges::max_element(warps_, {}, [](const Warp& warp) {
-    return std::pair(warp.alive != 0, std::ranges::count(warp.groups, Group::State::ready, &Group::state) > 0);
+    return std::pair(warp.alive != 0,
+                     std::ranges::count(warp.groups, Group::State::ready, &Group::state) > 0);
   });
   throw Stop{reason == Stop::Reason::hang && polls_host_ ? Stop::Reason::waits_for_host : reason,
              &program().ops[warp.loop_pc], number_, warp.thread(warp.loop_lane)};

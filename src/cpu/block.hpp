@@ -69,7 +69,8 @@ class Block {
 
   // calls.cpp
   std::uint32_t first_row_of(Warp& warp, std::uint32_t depth, std::uint32_t routine);
-  void pass(Warp& warp, const Operands& from, std::size_t skipped, const Operands& to, std::uint32_t first_row);
+  void pass(Warp& warp, const Operands& from, std::size_t skipped, const Operands& to,
+            std::uint32_t first_row);
   void call(Warp& warp, const Op& op);
   void leave(Warp& warp, const Op& op);
 
@@ -78,8 +79,10 @@ class Block {
   static void note_steering(Warp& warp, const Op& op);
   Mask resolve(const Warp& warp, Access& access, const Addresses& addresses, Mask lanes) const;
   void announce(Warp& warp, const Access& access);
-  void read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes, std::byte* values);
-  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, const std::byte* values);
+  void read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
+                   std::byte* values);
+  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes,
+                    const std::byte* values);
   bool access_directly(Warp& warp, const Op& op);
   void load(Warp& warp, const Op& op);
   void store(Warp& warp, const Op& op);

@@ -18,7 +18,8 @@ template <class Next, class String>
 Printed format_like_printf(const std::string& format, const Next& next, const String& string) {
   Printed printed;
   for (std::size_t at = 0; at < format.size(); ++at) {
-    const std::size_t end = format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlLzjt", at + 1) : std::string::npos;
+    const std::size_t end =
+        format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlLzjt", at + 1) : std::string::npos;
     if (end == std::string::npos || format[end] == '%') {
       printed.text += format[at];
       if (end != std::string::npos) at = end;

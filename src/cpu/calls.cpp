@@ -14,7 +14,8 @@ std::uint32_t Block::first_row_of(Warp& warp, std::uint32_t depth, std::uint32_t
   return known->second;
 }
 
-void Block::pass(Warp& warp, const Operands& from, std::size_t skipped, const Operands& to, std::uint32_t first_row) {
+void Block::pass(Warp& warp, const Operands& from, std::size_t skipped, const Operands& to,
+                 std::uint32_t first_row) {
   Frame other = warp.frame;
   other.registers = warp.registers.data() + first_row;
   for (std::size_t index = 0; index < to.size(); ++index) {
@@ -31,7 +32,8 @@ void Block::call(Warp& warp, const Op& op) {
   if (warp.levels.size() <= depth) warp.levels.resize(depth + 1);
   for (Mask left = warp.frame.lanes; left != 0; left &= ~warp.frame.lanes) {
     const std::uint64_t address = warp.frame.get(op.in[0], first_lane(left));
-    warp.frame.select(left & lanes_where([&](int lane) { return warp.frame.get(op.in[0], lane) == address; }));
+    warp.frame.select(left &
+                      lanes_where([&](int lane) { return warp.frame.get(op.in[0], lane) == address; }));
     const auto found = program().routine_at.find(address);
     if (found == program().routine_at.end()) stop(Stop::Reason::wild_call, warp, op);
     const std::uint32_t routine = found->second;
@@ -39,7 +41,8 @@ void Block::call(Warp& warp, const Op& op) {
     if (entry.source->role != ptx::Role::enter || entry.out.size() + 1 != op.in.size())
       stop(Stop::Reason::wild_call, warp, op);
     for (const int lane : Lanes{warp.frame.lanes}) {
-      const std::uint32_t start = warp.levels[depth - 1].frame_start[lane] + program().kernel.routines[op.routine].frame_bytes;
+      const std::uint32_t start =
+          warp.levels[depth - 1].frame_start[lane] + program().kernel.routines[op.routine].frame_bytes;
       const std::uint32_t end = start + program().kernel.routines[routine].frame_bytes;
       if (end >= ptx::stack_bytes) stop(Stop::Reason::stack_overflow, warp, op);
       if (warp.stack.size() < end / 4) warp.stack.resize(end / 4);

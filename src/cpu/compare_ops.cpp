@@ -10,7 +10,8 @@ enum Joiner : std::uint8_t { alone, with_and, with_or, with_xor };
 
 std::uint8_t outcomes_of(const ptx::Spelling& spelling) {
   // In the order of their sets.
-  const int index = spelling.which({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});
+  const int index = spelling.which(
+      {"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});
   if (index >= 0) return index + 1;
   constexpr std::array<std::uint8_t, 5> for_unsigned{0, less, less | equal, greater, greater | equal};
   return for_unsigned.at(1 + spelling.which({"lo", "ls", "hi", "hs"}));
@@ -40,7 +41,8 @@ bool compare_element(const Op& op, const Frame& frame, int lane, int shift) {
   const U64 b = extended(frame.get(op.in[1], lane) >> shift, element);
   if (type.is_float())
     return holds(op.mode.choice, read_float(a, type, op.mode.flushes), read_float(b, type, op.mode.flushes));
-  return type.is_signed() ? holds(op.mode.choice, static_cast<S64>(a), static_cast<S64>(b)) : holds(op.mode.choice, a, b);
+  return type.is_signed() ? holds(op.mode.choice, static_cast<S64>(a), static_cast<S64>(b))
+                          : holds(op.mode.choice, a, b);
 }
 
 // set, and setp with a third input, a second output or a narrow float.
@@ -68,8 +70,9 @@ void compare(const Op& op, const Frame& frame) {
 void select_by_sign(const Op& op, const Frame& frame) {
   for (const int lane : Lanes{frame.lanes}) {
     const U64 sign = frame.get(op.in[2], lane);
-    const bool takes_first = op.mode.source.is_float() ? read_float(sign, op.mode.source, op.mode.flushes) >= 0
-                                                       : static_cast<S32>(sign) >= 0;
+    const bool takes_first = op.mode.source.is_float()
+                                 ? read_float(sign, op.mode.source, op.mode.flushes) >= 0
+                                 : static_cast<S32>(sign) >= 0;
     frame.set(op.out[0], lane, frame.get(op.in[takes_first ? 0 : 1], lane));
   }
 }

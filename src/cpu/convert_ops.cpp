@@ -20,12 +20,15 @@ template <class To, class From>
 Compute decode_integers(const Op& op) {
   const Mode& mode = op.mode;
   if (mode.saturates)
-    return one_by_one(op, [](Mode mode, From a) { return static_cast<To>(clamped(value_of(a, mode.source), mode.type)); });
+    return one_by_one(
+        op, [](Mode mode, From a) { return static_cast<To>(clamped(value_of(a, mode.source), mode.type)); });
   if (mode.type.bits == 8 * sizeof(To) && mode.source.bits == 8 * sizeof(From)) {
-    if (mode.source.is_signed()) return vectorised(op, [](Mode, std::make_signed_t<From> a) { return static_cast<To>(a); });
+    if (mode.source.is_signed())
+      return vectorised(op, [](Mode, std::make_signed_t<From> a) { return static_cast<To>(a); });
     return vectorised(op, [](Mode, From a) { return static_cast<To>(a); });
   }
-  return vectorised(op, [](Mode mode, From a) { return static_cast<To>(extended(extended(a, mode.source), mode.type)); });
+  return vectorised(
+      op, [](Mode mode, From a) { return static_cast<To>(extended(extended(a, mode.source), mode.type)); });
 }
 
 double whole(double value, Rounding rounding) {
@@ -54,7 +57,8 @@ U64 convert_element(Mode mode, U64 bits) {
     if (std::isnan(value)) return involves_64_bits ? extended(U64{1} << (mode.type.bits - 1), mode.type) : 0;
     return clamped(static_cast<__int128_t>(std::clamp(value, -0x1p64, 0x1p64)), mode.type);
   }
-  if (mode.type.bits == 64) return to_word(mode.saturates ? clamp_to_unit(value) : value != value ? value + value : value);
+  if (mode.type.bits == 64)
+    return to_word(mode.saturates ? clamp_to_unit(value) : value != value ? value + value : value);
   if (mode.choice == stays_finite)
     return narrow(mode.rectifies && value <= 0 ? 0 : value, format_of(mode.type), mode.rounding, true);
   mode.flushes &= mode.type == f32;
@@ -65,7 +69,8 @@ U64 convert_element(Mode mode, U64 bits) {
 void convert(const Op& op, const Frame& frame) {
   for (const int lane : Lanes{frame.lanes}) {
     U64 result = 0;
-    for (const Operand& input : op.in) result = result << 16 | convert_element(op.mode, frame.get(input, lane));
+    for (const Operand& input : op.in)
+      result = result << 16 | convert_element(op.mode, frame.get(input, lane));
     frame.set(op.out[0], lane, result);
   }
 }
@@ -75,11 +80,13 @@ Compute decode_exotic(Op& op, const ptx::Spelling& spelling) {
   op.mode.variant = spelling.which({"e4m3x2", "e5m2x2", "tf32"});
   if (op.mode.variant >= formats.size()) return nullptr;
   static constexpr auto narrowed = [](Mode mode, double value) {
-    return narrow(mode.rectifies && value <= 0 ? 0 : value, formats[mode.variant], mode.rounding, mode.choice == stays_finite);
+    return narrow(mode.rectifies && value <= 0 ? 0 : value, formats[mode.variant], mode.rounding,
+                  mode.choice == stays_finite);
   };
   if (spelling.has("tf32")) return one_by_one(op, [](Mode mode, float a) { return narrowed(mode, a) << 13; });
   if (op.in.size() == 2)
-    return one_by_one(op, [](Mode mode, float a, float b) { return narrowed(mode, a) << 8 | narrowed(mode, b); });
+    return one_by_one(op,
+                      [](Mode mode, float a, float b) { return narrowed(mode, a) << 8 | narrowed(mode, b); });
   if (op.mode.type.kind == ptx::Kind::exotic)
     return one_by_one(op, [](Mode mode, U32 pair) {
       const FloatFormat format = format_of(mode.source);
@@ -96,13 +103,16 @@ template <class To>
 Compute decode_native(const Op& op) {
   const ptx::Type source = op.mode.source;
   if (source.is_integer() && source.bits == 8)
-    return vectorised(op, [](Mode mode, U32 a) { return static_cast<To>(static_cast<S32>(extended(a, mode.source))); });
+    return vectorised(
+        op, [](Mode mode, U32 a) { return static_cast<To>(static_cast<S32>(extended(a, mode.source))); });
   if (source.kind != ptx::Kind::ieee)
     return with_integer(source, [&](auto zero) {
       return vectorised(op, [](Mode, decltype(zero) a) { return static_cast<To>(a); });
     });
-  if (source.bits == 32 && sizeof(To) == 8) return vectorised(op, [](Mode, float a) { return static_cast<To>(a); });
-  if (source.bits == 64 && sizeof(To) == 4) return vectorised(op, [](Mode, double a) { return static_cast<To>(a); });
+  if (source.bits == 32 && sizeof(To) == 8)
+    return vectorised(op, [](Mode, float a) { return static_cast<To>(a); });
+  if (source.bits == 64 && sizeof(To) == 4)
+    return vectorised(op, [](Mode, double a) { return static_cast<To>(a); });
   return nullptr;
 }
 
@@ -117,10 +127,13 @@ Compute decode_conversion(Op& op) {
     return nullptr;
   if (to.is_integer() && from.is_integer()) {
     const bool is_from_wide = op.in[0].words != 1;
-    if (op.out[0].words == 2) return is_from_wide ? decode_integers<U64, U64>(op) : decode_integers<U64, U32>(op);
+    if (op.out[0].words == 2)
+      return is_from_wide ? decode_integers<U64, U64>(op) : decode_integers<U64, U32>(op);
     return is_from_wide ? decode_integers<U32, U64>(op) : decode_integers<U32, U32>(op);
   }
-  op.mode.choice = spelling.which({"rni", "rzi", "rmi", "rpi"}) >= 0 ? to_whole : spelling.has("satfinite") ? stays_finite : plain;
+  op.mode.choice = spelling.which({"rni", "rzi", "rmi", "rpi"}) >= 0 ? to_whole
+                   : spelling.has("satfinite")                       ? stays_finite
+                                                                     : plain;
   if (to.kind == ptx::Kind::exotic || from.kind == ptx::Kind::exotic) return decode_exotic(op, spelling);
   if (from.is_pair || op.in.size() != (to.is_pair ? 2U : 1U)) return nullptr;
   if (to.kind == ptx::Kind::ieee && to.bits >= 32 && op.mode.choice == plain) {

@@ -20,18 +20,21 @@ Order order_of(const ptx::Spelling& spelling, bool is_atomic) {
   order.releases = spelling.which({"release", "acq_rel"}) >= 0;
   // A cluster is one block, since larger ones are not run.
   order.scope = spelling.which({"cta", "cluster"}) >= 0 ? Scope::block : Scope::device;
-  order.strength = is_atomic || order.acquires || order.releases || spelling.has("relaxed") ? Strength::relaxed
-                   : spelling.has("volatile")                                               ? Strength::is_volatile
-                                                                                            : Strength::weak;
+  order.strength = is_atomic || order.acquires || order.releases || spelling.has("relaxed")
+                       ? Strength::relaxed
+                   : spelling.has("volatile") ? Strength::is_volatile
+                                              : Strength::weak;
   order.skips_l1 = order.strength != Strength::weak || spelling.which({"cg", "cv"}) >= 0;
   return order;
 }
 
 Action decode_barrier(Op& op, const ptx::Spelling& spelling) {
   if (spelling.has("warp")) return choose(op, Action::exchange, Collective::sync);
-  if (op.in.empty() || !has_only(spelling, "cta sync arrive red popc and or aligned")) return Action::unsupported;
+  if (op.in.empty() || !has_only(spelling, "cta sync arrive red popc and or aligned"))
+    return Action::unsupported;
   op.mode.variant = spelling.name() == "bar" || spelling.has("aligned") ? 1 : 0;
-  return choose(op, Action::barrier, BarrierForm::sync, spelling.which({"sync", "arrive", "popc", "and", "or"}));
+  return choose(op, Action::barrier, BarrierForm::sync,
+                spelling.which({"sync", "arrive", "popc", "and", "or"}));
 }
 
 Action decode_collective(Op& op, const ptx::Spelling& spelling) {
@@ -50,7 +53,8 @@ Action decode_collective(Op& op, const ptx::Spelling& spelling) {
 
 Action decode_copy(Op& op, const ptx::Spelling& spelling) {
   if (spelling.text == "cp.async.commit_group") return Action::commit_copies;
-  if (spelling.text == "cp.async.wait_group" || spelling.text == "cp.async.wait_all") return Action::await_copies;
+  if (spelling.text == "cp.async.wait_group" || spelling.text == "cp.async.wait_all")
+    return Action::await_copies;
   if (op.in.size() < 3 || op.in.size() > 4 ||
       !has_only(spelling, "async ca cg shared shared::cta global L2::64B L2::128B L2::256B"))
     return Action::unsupported;
@@ -74,7 +78,8 @@ Action decode_access(Op& op) {
   op.order = order_of(spelling, role == ptx::Role::atomic);
   op.bytes = static_cast<std::uint32_t>(elements * op.mode.type.bytes());
   if (op.bytes == 0 || op.bytes > 32 || op.mode.type.bytes() > 8) return Action::unsupported;
-  if (role == ptx::Role::load) return op.in.size() == 1 && op.out.size() == elements ? Action::load : Action::unsupported;
+  if (role == ptx::Role::load)
+    return op.in.size() == 1 && op.out.size() == elements ? Action::load : Action::unsupported;
   if (role == ptx::Role::store) return op.in.size() == 1 + elements ? Action::store : Action::unsupported;
   if (op.in.size() != 1 + elements * (spelling.has("cas") ? 2 : 1)) return Action::unsupported;
   return choose(op, Action::atomic, Atomic::add,
@@ -92,29 +97,53 @@ Action decode_effect(Op& op) {
   if (name == "trap" || name == "brkpt") return Action::trap;
   if (name == "membar" || name == "fence") {
     op.order = order_of(spelling, true);
-    return has_only(spelling, "cta cluster gl gpu sys sc acq_rel acquire release") ? Action::fence : Action::unsupported;
+    return has_only(spelling, "cta cluster gl gpu sys sc acq_rel acquire release") ? Action::fence
+                                                                                   : Action::unsupported;
   }
   // Launches run one after the other, so the one before has always ended.
-  const bool is_hint = name == "nanosleep" || name == "prefetch" || name == "pmevent" || name == "griddepcontrol";
+  const bool is_hint =
+      name == "nanosleep" || name == "prefetch" || name == "pmevent" || name == "griddepcontrol";
   return is_hint ? Action::nothing : Action::unsupported;
 }
 
 Action decode_special(Op& op) {
   using enum Special;
-  static const std::map<std::string_view, Special> specials{
-      {"%tid", thread}, {"%ntid", block_size}, {"%ctaid", block}, {"%nctaid", grid_size}, {"%clusterid", block},
-      {"%nclusterid", grid_size}, {"%cluster_ctaid", zero}, {"%cluster_nctaid", one}, {"%cluster_ctarank", zero},
-      {"%cluster_nctarank", one}, {"%is_explicit_cluster", zero}, {"%laneid", lane}, {"%warpid", warp},
-      {"%nwarpid", warp_count}, {"%smid", sm}, {"%nsmid", sm_count}, {"%lanemask_eq", lanes_equal},
-      {"%lanemask_lt", lanes_below}, {"%lanemask_le", lanes_up_to}, {"%lanemask_gt", lanes_above},
-      {"%lanemask_ge", lanes_from}, {"%clock", clock}, {"%clock64", clock}, {"%clock_hi", clock_high},
-      {"%globaltimer", clock}, {"%globaltimer_lo", clock}, {"%globaltimer_hi", clock_high},
-      {"%dynamic_smem_size", dynamic_shared}, {"%total_smem_size", total_shared},
-      {"%envreg1", grid_workspace_high}, {"%envreg2", grid_workspace_low}};
+  static const std::map<std::string_view, Special> specials{{"%tid", thread},
+                                                            {"%ntid", block_size},
+                                                            {"%ctaid", block},
+                                                            {"%nctaid", grid_size},
+                                                            {"%clusterid", block},
+                                                            {"%nclusterid", grid_size},
+                                                            {"%cluster_ctaid", zero},
+                                                            {"%cluster_nctaid", one},
+                                                            {"%cluster_ctarank", zero},
+                                                            {"%cluster_nctarank", one},
+                                                            {"%is_explicit_cluster", zero},
+                                                            {"%laneid", lane},
+                                                            {"%warpid", warp},
+                                                            {"%nwarpid", warp_count},
+                                                            {"%smid", sm},
+                                                            {"%nsmid", sm_count},
+                                                            {"%lanemask_eq", lanes_equal},
+                                                            {"%lanemask_lt", lanes_below},
+                                                            {"%lanemask_le", lanes_up_to},
+                                                            {"%lanemask_gt", lanes_above},
+                                                            {"%lanemask_ge", lanes_from},
+                                                            {"%clock", clock},
+                                                            {"%clock64", clock},
+                                                            {"%clock_hi", clock_high},
+                                                            {"%globaltimer", clock},
+                                                            {"%globaltimer_lo", clock},
+                                                            {"%globaltimer_hi", clock_high},
+                                                            {"%dynamic_smem_size", dynamic_shared},
+                                                            {"%total_smem_size", total_shared},
+                                                            {"%envreg1", grid_workspace_high},
+                                                            {"%envreg2", grid_workspace_low}};
   const ptx::Spelling& spelling = op.source->spelling;
   const auto found = specials.find(spelling.name());
   op.mode.variant = std::max(0, spelling.which({"x", "y", "z"}));
-  return found == specials.end() || !has_only(spelling, "x y z") ? Action::unsupported : choose(op, Action::special, found->second);
+  return found == specials.end() || !has_only(spelling, "x y z") ? Action::unsupported
+                                                                 : choose(op, Action::special, found->second);
 }
 
 Action decode_builtin(Op& op) {

@@ -14,7 +14,9 @@ int source_of(Collective kind, int lane, U32 given, U32 bounds) {
   const int first = lane & segment;
   const int bound = first | (static_cast<int>(bounds % 32) & ~segment);
   if (kind == Collective::up) return lane - offset >= bound ? lane - offset : -1;
-  const int source = kind == Collective::down ? lane + offset : kind == Collective::butterfly ? lane ^ offset : first | (offset & ~segment);
+  const int source = kind == Collective::down        ? lane + offset
+                     : kind == Collective::butterfly ? lane ^ offset
+                                                     : first | (offset & ~segment);
   return source <= bound ? source : -1;
 }
 
@@ -40,7 +42,9 @@ struct Result {
 };
 
 Result result_of(Collective kind, ptx::Type type, int lane, Mask members, const PerLane<U64>& values) {
-  const auto equal_to = [&](U64 value) { return members & lanes_where([&](int other) { return values[other] == value; }); };
+  const auto equal_to = [&](U64 value) {
+    return members & lanes_where([&](int other) { return values[other] == value; });
+  };
   switch (kind) {
     case Collective::all: return {to_word(equal_to(0) == 0)};
     case Collective::any: return {to_word(equal_to(0) != members)};
@@ -69,7 +73,9 @@ bool Block::exchange_at_once(Warp& warp, const Op& op) {
   const Frame& frame = warp.frame;
   const U32* const members = frame.read<U32>(op.in.back());
   const Mask elsewhere = warp.alive & ~frame.lanes;
-  if (elsewhere != 0 && (frame.lanes & lanes_where([&](int lane) { return (members[lane] & elsewhere) != 0; })) != 0) return false;
+  if (elsewhere != 0 &&
+      (frame.lanes & lanes_where([&](int lane) { return (members[lane] & elsewhere) != 0; })) != 0)
+    return false;
   Exchange exchange(choice_of<Collective>(op));
   add_lanes(exchange, warp, op);
   carry_out(warp, exchange);
@@ -101,7 +107,8 @@ bool Block::exchange_among_waiting(Warp& warp, bool is_forced) {
       const Group group = warp.groups[index];
       if ((group.lanes & ready) == 0) continue;
       warp.groups[index] = {group.pc, group.depth, group.lanes & ready};
-      if ((group.lanes & ~ready) != 0) warp.groups.push_back({group.pc, group.depth, group.lanes & ~ready, group.state});
+      if ((group.lanes & ~ready) != 0)
+        warp.groups.push_back({group.pc, group.depth, group.lanes & ~ready, group.state});
     }
     if (!is_forced) exchange_among_waiting(warp, false);
     return true;
@@ -124,7 +131,8 @@ void Block::carry_out(Warp& warp, Exchange& exchange) {
     exchange.members[lane] = (exchange.members[lane] & exchange.lanes) | lane_bit(lane);
     values[lane] = frame.get(op.in[0], lane);
     if (!is_shuffle(kind)) continue;
-    const int source = source_of(kind, lane, frame.read<U32>(op.in[1])[lane], frame.read<U32>(op.in[2])[lane]);
+    const int source =
+        source_of(kind, lane, frame.read<U32>(op.in[1])[lane], frame.read<U32>(op.in[2])[lane]);
     exchange.sources[lane] = static_cast<std::uint8_t>(source < 0 ? lane : source);
     if (source >= 0) in_range |= lane_bit(lane);
     if (source >= 0 && !has_lane(exchange.members[lane], source)) exchange.reads_absent |= lane_bit(lane);

@@ -18,8 +18,9 @@ void apply_modifiers(const Op& op, const Frame& frame) {
   for (std::size_t index = 0; index < op.in.size(); ++index) {
     for (const int lane : Lanes{frame.lanes}) {
       const U64 bits = frame.get(op.in[index], lane);
-      scratch.set(inner.in[index], lane,
-                  op.mode.flushes && source == f32 ? flush_subnormal(static_cast<U32>(bits), single_format) : bits);
+      scratch.set(
+          inner.in[index], lane,
+          op.mode.flushes && source == f32 ? flush_subnormal(static_cast<U32>(bits), single_format) : bits);
     }
   }
   const bool is_directed = op.mode.rounding != Rounding::nearest;
@@ -51,8 +52,9 @@ Compute decode_approximate(const Op& op, std::string_view name) {
 // The coarse f64 forms see and set only the upper word.
 double upper_word(double value) {
   if (std::isnan(value)) return std::bit_cast<double>(U64{0x7fffffff} << 32);
-  return std::isnormal(value) || std::isinf(value) ? std::bit_cast<double>(std::bit_cast<U64>(value) >> 32 << 32)
-                                                   : std::copysign(0.0, value);
+  return std::isnormal(value) || std::isinf(value)
+             ? std::bit_cast<double>(std::bit_cast<U64>(value) >> 32 << 32)
+             : std::copysign(0.0, value);
 }
 
 template <class T>
@@ -62,10 +64,12 @@ Compute decode_typed(Op& op, const ptx::Spelling& spelling) {
   if (name == "sub") return vectorised(op, [](Mode, T a, T b) { return canonical(a - b); });
   if (name == "mul") return vectorised(op, [](Mode, T a, T b) { return canonical(a * b); });
   if (name == "div") return vectorised(op, [](Mode, T a, T b) { return canonical(a / b); });
-  if (name == "fma" || name == "mad") return vectorised(op, [](Mode, T a, T b, T c) { return canonical(std::fma(a, b, c)); });
+  if (name == "fma" || name == "mad")
+    return vectorised(op, [](Mode, T a, T b, T c) { return canonical(std::fma(a, b, c)); });
   if (name == "rcp") return vectorised(op, [](Mode, T a) { return canonical(1 / a); });
   if (name == "sqrt") return vectorised(op, [](Mode, T a) { return canonical(std::sqrt(a)); });
-  if (name == "rsqrt") return vectorised(op, [](Mode, T a) { return canonical(static_cast<T>(1 / std::sqrt(double{a}))); });
+  if (name == "rsqrt")
+    return vectorised(op, [](Mode, T a) { return canonical(static_cast<T>(1 / std::sqrt(double{a}))); });
   if (name == "abs") return vectorised(op, [](Mode, T a) { return canonical(a != a ? a + a : std::abs(a)); });
   if (name == "neg") return vectorised(op, [](Mode, T a) { return canonical(a != a ? a + a : -a); });
   if (name == "copysign") return vectorised(op, [](Mode, T a, T b) { return std::copysign(b, a); });
@@ -78,11 +82,13 @@ template <class T>
 Compute decode_test(Op& op, const ptx::Spelling& spelling) {
   op.mode.choice = spelling.which({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
   if (op.mode.choice > 5) return nullptr;
-  return one_by_one(op, [](Mode mode, T a) {
-    const bool is_subnormal = std::fpclassify(a) == FP_SUBNORMAL;
-    return std::array<bool, 6>{std::isfinite(a), std::isinf(a), a == a, a != a, std::isfinite(a) && !is_subnormal,
-                               is_subnormal}[mode.choice];
-  });
+  return one_by_one(op,
+                    [](Mode mode, T a) {
+                      const bool is_subnormal = std::fpclassify(a) == FP_SUBNORMAL;
+                      return std::array<bool, 6>{
+                          std::isfinite(a), std::isinf(a), a == a, a != a, std::isfinite(a) && !is_subnormal,
+                          is_subnormal}[mode.choice];
+                    });
 }
 
 }  // namespace
@@ -105,7 +111,8 @@ Compute decode_float(Op& op) {
   const ptx::Spelling& spelling = op.source->spelling;
   const ptx::Type type = op.mode.type;
   if (type.kind != ptx::Kind::ieee || type.bits < 32 || type.is_pair) return nullptr;
-  if (spelling.name() == "testp") return type == f32 ? decode_test<float>(op, spelling) : decode_test<double>(op, spelling);
+  if (spelling.name() == "testp")
+    return type == f32 ? decode_test<float>(op, spelling) : decode_test<double>(op, spelling);
   if (!has_only(spelling, "rn rz rm rp ftz sat approx full NaN xorsign abs")) return nullptr;
   if (type == f32) {
     const Compute plain = decode_typed<float>(op, spelling);

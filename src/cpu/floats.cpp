@@ -39,7 +39,8 @@ U32 narrow(double value, FloatFormat format, Rounding rounding, bool stays_finit
                                                     : std::nearbyint(steps);
   if (whole == 0) return sign;
   // A carry out of the fraction raises the exponent by itself.
-  const U64 size = (static_cast<U64>(exponent - smallest_exponent) << format.fraction_bits) + static_cast<U64>(whole);
+  const U64 size =
+      (static_cast<U64>(exponent - smallest_exponent) << format.fraction_bits) + static_cast<U64>(whole);
   if (size <= largest) return sign | static_cast<U32>(size);
   return sign | (is_inward || stays_finite ? largest : largest + 1);
 }

@@ -86,7 +86,8 @@ class GridRun {
     parallel_for((end - first + run - 1) / run, job_.cores, [&](std::size_t item, std::size_t core) {
       Block& block = *spare_[core];
       try {
-        for (std::uint64_t rank = first + item * run; rank < std::min(end, first + (item + 1) * run) && !has_failed; ++rank) {
+        for (std::uint64_t rank = first + item * run;
+             rank < std::min(end, first + (item + 1) * run) && !has_failed; ++rank) {
           block.start(block_at(job_, rank), rank);
           for (std::uint64_t progressed_at = 0; block.run() == Block::Status::waiting;) {
             if (block.has_progressed()) progressed_at = block.warp_instructions();
@@ -123,14 +124,16 @@ class GridRun {
     resident_.back()->start(block_at(job_, rank), rank);
     const auto entry = std::prev(resident_.end());
     // A block that waits for its own threads alone need not keep a place.
-    while (resume(entry), !resident_.empty() && resident_.back()->rank() == rank && !attempt_.depends_on_order) {
+    while (resume(entry),
+           !resident_.empty() && resident_.back()->rank() == rank && !attempt_.depends_on_order) {
       if (idle_instructions_ > patience) attempt_.depends_on_order = true;
     }
   }
 
   void revisit() {
     for (auto entry = resident_.begin(); entry != resident_.end();) entry = resume(entry);
-    if (++idle_rounds_ > least_idle_rounds && idle_instructions_ > patience) resident_.front()->stop_in_loop(Stop::Reason::hang);
+    if (++idle_rounds_ > least_idle_rounds && idle_instructions_ > patience)
+      resident_.front()->stop_in_loop(Stop::Reason::hang);
   }
 
   const Job& job_;
@@ -154,7 +157,8 @@ class GridRun {
 std::uint64_t block_at(const Job& job, std::uint64_t rank) {
   if (rank == 0) return 0;
   const std::uint64_t last = blocks_to_run(job) - 1;
-  return static_cast<std::uint64_t>(__uint128_t{rank == 1 ? last : rank - 1} * (job.shape.blocks() - 1) / last);
+  return static_cast<std::uint64_t>(__uint128_t{rank == 1 ? last : rank - 1} * (job.shape.blocks() - 1) /
+                                    last);
 }
 
 Outcome run_grid(const Job& job, Audience& audience) {

@@ -6,7 +6,8 @@ namespace warpfit::cpu {
 namespace {
 
 enum Operation : std::uint8_t { add, sub, mul, fma, neg, abs, min, max, ex2, tanh };
-constexpr std::array<std::string_view, 10> names{"add", "sub", "mul", "fma", "neg", "abs", "min", "max", "ex2", "tanh"};
+constexpr std::array<std::string_view, 10> names{"add", "sub", "mul", "fma", "neg",
+                                                 "abs", "min", "max", "ex2", "tanh"};
 constexpr std::array<std::size_t, 10> inputs{2, 2, 2, 3, 1, 1, 2, 2, 1, 1};
 
 // Rounds to odd, which a second rounding cannot tell from the exact sum.
@@ -38,7 +39,8 @@ void compute_halves(const Op& op, const Frame& frame) {
     for (int shift = 0; shift < 8 * op.mode.type.bytes(); shift += 16) {
       std::array<double, 3> in{};
       for (std::size_t index = 0; index < op.in.size(); ++index)
-        in[index] = read_float(frame.get(op.in[index], lane) >> shift & 0xffff, op.mode.type, op.mode.flushes);
+        in[index] =
+            read_float(frame.get(op.in[index], lane) >> shift & 0xffff, op.mode.type, op.mode.flushes);
       result |= write_small_float(evaluate(op.mode, in), op.mode) << shift;
     }
     frame.set(op.out[0], lane, result);

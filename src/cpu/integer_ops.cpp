@@ -6,7 +6,8 @@ namespace {
 
 template <class T>
 using Wider = std::conditional_t<
-    std::is_signed_v<T>, std::conditional_t<sizeof(T) == 2, S32, std::conditional_t<sizeof(T) == 4, S64, __int128_t>>,
+    std::is_signed_v<T>,
+    std::conditional_t<sizeof(T) == 2, S32, std::conditional_t<sizeof(T) == 4, S64, __int128_t>>,
     std::conditional_t<sizeof(T) == 2, U32, std::conditional_t<sizeof(T) == 4, U64, __uint128_t>>>;
 
 template <class T>
@@ -70,7 +71,8 @@ Compute decode_typed(const Op& op, const ptx::Spelling& spelling) {
   if (name == "max") return vectorised(op, [](Mode, T a, T b) { return a > b ? a : b; });
   if (name == "div" || name == "rem") return decode_division<T>(op, name == "rem");
   if (name == "sad")
-    return one_by_one(op, [](Mode, T a, T b, Word c) -> Word { return c + (a < b ? Word(b) - a : Word(a) - b); });
+    return one_by_one(op,
+                      [](Mode, T a, T b, Word c) -> Word { return c + (a < b ? Word(b) - a : Word(a) - b); });
   if constexpr (std::is_signed_v<T>) {
     if (name == "abs") return vectorised(op, [](Mode, T a) -> Word { return a < 0 ? -Word(a) : a; });
   }
@@ -114,7 +116,10 @@ Compute decode_carry(Op& op, const ptx::Spelling& spelling) {
   const std::string_view stem = spelling.name().substr(0, 3);
   if (!has_only(spelling, "cc lo hi") || op.out.size() != 1 || op.in.size() != (stem == "mad" ? 3U : 2U))
     return nullptr;
-  op.mode.choice = stem == "add" ? sum : stem == "sub" ? difference : spelling.has("hi") ? high_product : low_product;
+  op.mode.choice = stem == "add"        ? sum
+                   : stem == "sub"      ? difference
+                   : spelling.has("hi") ? high_product
+                                        : low_product;
   op.mode.variant = (spelling.name().ends_with('c') ? carry_in : 0) | (spelling.has("cc") ? carry_out : 0);
   return add_with_carry;
 }
@@ -140,12 +145,14 @@ Compute decode_integer(Op& op) {
   const ptx::Spelling& spelling = op.source->spelling;
   const std::string_view name = spelling.name();
   if (!op.mode.type.is_integer() || op.mode.type.is_pair) return nullptr;
-  if (name == "addc" || name == "subc" || name == "madc" || spelling.has("cc")) return decode_carry(op, spelling);
+  if (name == "addc" || name == "subc" || name == "madc" || spelling.has("cc"))
+    return decode_carry(op, spelling);
   if (has_only(spelling, "hi sat") && op.mode.saturates) return decode_saturating(op, spelling);
   if (!has_only(spelling, "lo hi wide")) return nullptr;
   if (name == "mul24" || name == "mad24") {
     op.mode.choice = spelling.has("hi") ? 1 : 0;
-    if (name == "mul24") return vectorised(op, [](Mode mode, U32 a, U32 b) { return product_of_24_bits(mode, a, b); });
+    if (name == "mul24")
+      return vectorised(op, [](Mode mode, U32 a, U32 b) { return product_of_24_bits(mode, a, b); });
     return one_by_one(op, [](Mode mode, U32 a, U32 b, U32 c) { return product_of_24_bits(mode, a, b) + c; });
   }
   if (name == "dp4a" || name == "dp2a") {
@@ -169,7 +176,9 @@ Mask wrapping_lanes(const Op& op, const Frame& frame) {
   U32 in_b = 0;
   U32 in_c = 0;
   for (int lane = 0; lane < lane_count; ++lane) {
-    const auto size = [&](U32 word) { return (word ^ (static_cast<S32>(word) >> 31)) & frame.lane_words.words[lane]; };
+    const auto size = [&](U32 word) {
+      return (word ^ (static_cast<S32>(word) >> 31)) & frame.lane_words.words[lane];
+    };
     in_a |= op.source->is_step ? a[lane] & frame.lane_words.words[lane] : size(a[lane]);
     in_b |= size(b[lane]);
     in_c |= size(c[lane]);

@@ -35,7 +35,8 @@ void Journal::copy(Allocation& allocation, std::uint64_t page) {
   Page& saved = pages_.emplace_back(Page{&allocation, offset, {}, {}});
   if (allocation.written.find(true, offset, end) != end) {
     saved.content.assign(allocation.data + offset, allocation.data + end);
-    for (std::uint64_t word = offset / 64; !allocation.written.is_whole() && word < divide_up(end, 64); ++word)
+    for (std::uint64_t word = offset / 64; !allocation.written.is_whole() && word < divide_up(end, 64);
+         ++word)
       saved.written.push_back(allocation.written.word(word));
   }
   std::atomic_ref(allocation.saved_in[page]).store(number_, std::memory_order_release);

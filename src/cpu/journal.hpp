@@ -16,7 +16,8 @@ class Journal {
   // Once for each allocation by each thread, before `save`.
   void open(Allocation& allocation);
   void save(Allocation& allocation, std::uint64_t page) {
-    if (std::atomic_ref(allocation.saved_in[page]).load(std::memory_order_acquire) != number_) copy(allocation, page);
+    if (std::atomic_ref(allocation.saved_in[page]).load(std::memory_order_acquire) != number_)
+      copy(allocation, page);
   }
 
   // A fingerprint of the bytes of each allocation that changed, by address.

@@ -45,8 +45,9 @@ inline Mask mask_of(const std::uint32_t* words) {
   Mask lanes = 0;
 #ifdef __AVX2__
   for (int lane = 0; lane < lane_count; lane += 8)
-    lanes |= static_cast<Mask>(_mm256_movemask_ps(_mm256_loadu_ps(reinterpret_cast<const float*>(words + lane))))
-             << lane;
+    lanes |=
+        static_cast<Mask>(_mm256_movemask_ps(_mm256_loadu_ps(reinterpret_cast<const float*>(words + lane))))
+        << lane;
 #else
   for (int lane = 0; lane < lane_count; ++lane) lanes |= words[lane] & lane_bit(lane);
 #endif

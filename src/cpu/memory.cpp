@@ -82,7 +82,9 @@ void Memory::release(Allocation& allocation) {
 Allocation* Memory::near_on_host(std::uint64_t address) const {
   const auto after = on_host_.upper_bound(address);
   Allocation* const before = after == on_host_.begin() ? nullptr : std::prev(after)->second.get();
-  const std::uint64_t past = before == nullptr ? ~std::uint64_t{0} : address - before->address - std::min(address - before->address, before->bytes);
+  const std::uint64_t past =
+      before == nullptr ? ~std::uint64_t{0}
+                        : address - before->address - std::min(address - before->address, before->bytes);
   const std::uint64_t short_of = after == on_host_.end() ? ~std::uint64_t{0} : after->first - address;
   if (std::min(past, short_of) >= host_margin) return nullptr;
   return past < short_of ? before : after->second.get();

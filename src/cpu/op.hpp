@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "cpu/lanes.hpp"
 #include "ptx/kernel.hpp"

@@ -14,7 +14,8 @@ class Constants {
 
   Operand operand_for(const ptx::Value& value) {
     if (value.is_register()) return {value.index, value.index, value.words};
-    const auto [known, is_new] = first_rows_.try_emplace(value.bits, static_cast<std::uint32_t>(rows_.size()));
+    const auto [known, is_new] =
+        first_rows_.try_emplace(value.bits, static_cast<std::uint32_t>(rows_.size()));
     const std::uint32_t row = known->second;
     if (is_new) {
       rows_.resize(row + 3);
@@ -41,11 +42,13 @@ Mode mode_of(const ptx::Spelling& spelling) {
 
 Action decode_computation(Op& op) {
   const Mode mode = op.mode;
-  for (const auto decode : {decode_bits, decode_integer, decode_comparison, decode_conversion, decode_float, decode_half}) {
+  for (const auto decode :
+       {decode_bits, decode_integer, decode_comparison, decode_conversion, decode_float, decode_half}) {
     op.mode = mode;
     op.compute = decode(op);
     if (op.compute == nullptr) continue;
-    const bool is_index = op.source->wrap_check != ptx::WrapCheck::none && op.source->role == ptx::Role::compute;
+    const bool is_index =
+        op.source->wrap_check != ptx::WrapCheck::none && op.source->role == ptx::Role::compute;
     return is_index ? Action::index : Action::compute;
   }
   return Action::unsupported;
@@ -54,7 +57,8 @@ Action decode_computation(Op& op) {
 Action decode(Op& op) {
   using ptx::Role;
   const auto is_too_wide = [](const Operand& operand) { return operand.words > 2; };
-  if (std::ranges::any_of(op.in, is_too_wide) || std::ranges::any_of(op.out, is_too_wide)) return Action::unsupported;
+  if (std::ranges::any_of(op.in, is_too_wide) || std::ranges::any_of(op.out, is_too_wide))
+    return Action::unsupported;
   switch (op.source->role) {
     case Role::compute:
     case Role::move: return decode_computation(op);

@@ -8,17 +8,61 @@ namespace warpfit::cpu {
 
 // The `choice` of each kind of op that does more than compute.
 enum class Special : std::uint8_t {
-  thread, block_size, block, grid_size,  // the variant is the axis
-  lane, warp, warp_count, sm, sm_count, lanes_equal, lanes_below, lanes_up_to, lanes_above, lanes_from,
-  clock, clock_high, dynamic_shared, total_shared, grid_workspace_high, grid_workspace_low, zero, one,
+  thread,
+  block_size,
+  block,
+  grid_size,  // the variant is the axis
+  lane,
+  warp,
+  warp_count,
+  sm,
+  sm_count,
+  lanes_equal,
+  lanes_below,
+  lanes_up_to,
+  lanes_above,
+  lanes_from,
+  clock,
+  clock_high,
+  dynamic_shared,
+  total_shared,
+  grid_workspace_high,
+  grid_workspace_low,
+  zero,
+  one,
 };
 enum class Atomic : std::uint8_t {
-  add, min, max, bit_and, bit_or, bit_xor, increment, decrement, exchange, compare_and_swap,
+  add,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  increment,
+  decrement,
+  exchange,
+  compare_and_swap,
 };
 enum class BarrierForm : std::uint8_t { sync, arrive, count, all, any };  // the variant says if it is aligned
 enum class Collective : std::uint8_t {
-  up, down, butterfly, index,  // the shuffles
-  sync, all, any, uniform, ballot, match_any, match_all, add, min, max, bit_and, bit_or, bit_xor, elect,
+  up,
+  down,
+  butterfly,
+  index,  // the shuffles
+  sync,
+  all,
+  any,
+  uniform,
+  ballot,
+  match_any,
+  match_all,
+  add,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  elect,
 };
 enum class Builtin : std::uint8_t { print, assertion, allocate, release };
 

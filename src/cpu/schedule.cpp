@@ -47,7 +47,8 @@ std::uint64_t steering_digest(const Program& program, const Warp& warp, const Gr
   for (const ptx::SteeringRegister& steering : program.kernel.routines[loop.routine].steering) {
     if (index < steering.first || index > steering.last) continue;
     const Operand operand{steering.value.index, steering.value.index, steering.value.words};
-    for (const int lane : Lanes{group.lanes}) digest = digest * 0x9e3779b97f4a7c15 + warp.frame.get(operand, lane);
+    for (const int lane : Lanes{group.lanes})
+      digest = digest * 0x9e3779b97f4a7c15 + warp.frame.get(operand, lane);
     digest = mix(digest);
   }
   return digest;
@@ -86,7 +87,9 @@ Block::Turn Block::end_turn(Warp& warp, Group group, const Op& loop) {
   warp.groups.push_back(group);
   // The test that ends a loop says more than the jump back, which stands at its closing brace.
   const Op* test = &program().ops[loop.target];
-  while (test != &loop && (test->action != Action::branch || test->in.empty() || test->target <= program().index_of(loop))) ++test;
+  while (test != &loop &&
+         (test->action != Action::branch || test->in.empty() || test->target <= program().index_of(loop)))
+    ++test;
   warp.loop_pc = program().index_of(*test);
   warp.loop_lane = first_lane(group.lanes);
   warp.rounds = 0;
@@ -114,7 +117,8 @@ const Op* Block::run_group(Warp& warp, Group& group, std::uint32_t join) {
       op.compute(op, frame);
     } else if (op.action == Action::branch) {
       Mask taken = group.lanes;
-      if (!op.in.empty()) taken &= mask_of(frame.read<std::uint32_t>(op.in[0])) ^ (op.source->is_negated ? all_lanes : 0);
+      if (!op.in.empty())
+        taken &= mask_of(frame.read<std::uint32_t>(op.in[0])) ^ (op.source->is_negated ? all_lanes : 0);
       if (taken == 0) continue;
       const std::uint32_t next = pc;
       const bool loops = op.target < pc;
@@ -165,7 +169,8 @@ void Block::run_effect(Warp& warp, const Op& op) {
     case Action::builtin: return run_builtin(warp, op);
     case Action::start_copy: return start_copy(warp, op);
     case Action::await_copies:
-      if (!op.in.empty()) return finish_copies(warp, frame.lanes, static_cast<std::uint32_t>(frame.get(op.in[0], 0)) + 1);
+      if (!op.in.empty())
+        return finish_copies(warp, frame.lanes, static_cast<std::uint32_t>(frame.get(op.in[0], 0)) + 1);
       return finish_copies(warp, frame.lanes, 0);
     case Action::commit_copies:
       for (const int lane : Lanes{frame.lanes}) ++warp.commits[lane];
@@ -175,7 +180,8 @@ void Block::run_effect(Warp& warp, const Op& op) {
       return;
     case Action::frame_address:
       for (const int lane : Lanes{frame.lanes})
-        frame.set(op.out[0], lane, frame.get(op.in[0], lane) + ptx::frame_bits(warp.levels[warp.depth].frame_start[lane]));
+        frame.set(op.out[0], lane,
+                  frame.get(op.in[0], lane) + ptx::frame_bits(warp.levels[warp.depth].frame_start[lane]));
       return;
     default: return;
   }

@@ -20,7 +20,8 @@ void WrittenBytes::mark(std::uint64_t offset, std::uint64_t bytes, bool is_writt
   }
 }
 
-void WrittenBytes::copy(std::uint64_t offset, const WrittenBytes& from, std::uint64_t from_offset, std::uint64_t bytes) {
+void WrittenBytes::copy(std::uint64_t offset, const WrittenBytes& from, std::uint64_t from_offset,
+                        std::uint64_t bytes) {
   const std::uint64_t end = from_offset + bytes;
   bool is_written = true;
   for (std::uint64_t at = from_offset; at < end; is_written = !is_written) {

@@ -12,16 +12,6 @@
 namespace warpfit {
 namespace {
 
-int nearest_compilable(int capability) {
-  std::istringstream codes(run_nvcc({"--list-gpu-code"}).output);
-  int nearest = 0;
-  for (std::string code; codes >> code;) {
-    const int offered = std::stoi(code.substr(code.find('_') + 1));
-    if (nearest == 0 || std::abs(offered - capability) < std::abs(nearest - capability)) nearest = offered;
-  }
-  return nearest;
-}
-
 int launch_bound(const std::string& ptx, const std::string& symbol) {
   static const std::regex bound(R"(\.(?:maxntid|reqntid) ([0-9, ]+))");
   const std::size_t entry = ptx.find(".entry " + symbol + "(");
@@ -40,6 +30,16 @@ int number_before(const std::string& line, const char* unit, int otherwise) {
 }
 
 }  // namespace
+
+int nearest_compilable(int capability) {
+  std::istringstream codes(run_nvcc({"--list-gpu-code"}).output);
+  int nearest = 0;
+  for (std::string code; codes >> code;) {
+    const int offered = std::stoi(code.substr(code.find('_') + 1));
+    if (nearest == 0 || std::abs(offered - capability) < std::abs(nearest - capability)) nearest = offered;
+  }
+  return nearest;
+}
 
 std::vector<Kernel> parse_kernels(const std::string& ptx, const std::string& ptxas_log) {
   std::vector<Kernel> kernels;
@@ -70,7 +70,9 @@ CompiledKernels compile_kernels(const Sources& sources, int capability) {
     std::vector<std::string> arguments = without_language(unit.flags);
     arguments.insert(arguments.end(),
                      {"-cubin", "-Xptxas=-v", ptx.string(), "-o", (work.path() / "unused").string()});
-    for (Kernel& kernel : parse_kernels(read_file(ptx), run_nvcc(arguments).errors)) {
+    const fs::path log = fs::path(ptx).replace_extension(".log");
+    if (!fs::exists(log)) write_file(log, run_nvcc(arguments).errors);
+    for (Kernel& kernel : parse_kernels(read_file(ptx), read_file(log))) {
       if (std::ranges::count(compiled.kernels, kernel.symbol, &Kernel::symbol) == 0)
         compiled.kernels.push_back(std::move(kernel));
     }

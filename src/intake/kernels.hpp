@@ -15,6 +15,8 @@ struct CompiledKernels {
   std::vector<Kernel> kernels;
 };
 
+int nearest_compilable(int capability);
+
 // What the kernels of these files need. Nothing is run, so no GPU is needed.
 CompiledKernels compile_kernels(const Sources& sources, int capability);
 

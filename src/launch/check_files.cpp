@@ -10,14 +10,15 @@
 namespace warpfit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, finding, callers, library, other, other_role, has_thread, block, thread, buffer, offset, call_stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, finding, callers, library, other, other_role, has_thread, block,
+                                   thread, buffer, offset, call_stack)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OtherBlock, shape, is_safe, id, reason, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedLaunch, symbol, shape, call_stack, count, blocks, blocks_checked,
                                    thread_instructions, faults, obstacle, other_blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppression, id, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResources, symbol, resources)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRequest, device, kernels, resources, library_roots, suppressions, sample,
-                                   instruction_limit, cores, tries_other_blocks, keeps_going)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRequest, device, kernels, resources, library_roots, suppressions,
+                                   sample, instruction_limit, cores, tries_other_blocks, keeps_going)
 
 namespace {
 
@@ -27,7 +28,8 @@ constexpr int version = 1;
 
 void require_version(const json& record) {
   if (record.value("version", 0) != version)
-    throw Error("the command and its stand-in runtime are of different versions: build or install warpfit again");
+    throw Error(
+        "the command and its stand-in runtime are of different versions: build or install warpfit again");
 }
 
 void append(const fs::path& file, json record) {
@@ -75,7 +77,8 @@ CheckResult take_result(const fs::path& directory) {
     }
     require_version(record);
     if (record.contains("launch")) {
-      const auto [position, is_new] = positions.try_emplace({record.at("process"), record.at("number")}, result.launches.size());
+      const auto [position, is_new] =
+          positions.try_emplace({record.at("process"), record.at("number")}, result.launches.size());
       if (is_new) result.launches.emplace_back();
       result.launches[position->second] = record.at("launch");
     } else if (record.contains("fault")) {

@@ -11,10 +11,12 @@ namespace warpfit {
 bool Suppression::covers(const Fault& fault) const {
   const auto is_at = [&](const SourceLine& at) {
     const std::string file = std::filesystem::path(at.file).lexically_normal().string();
-    return (file == place.file || file.ends_with('/' + place.file)) && (place.line == 0 || place.line == at.line);
+    return (file == place.file || file.ends_with('/' + place.file)) &&
+           (place.line == 0 || place.line == at.line);
   };
-  return id == fault.finding.id && (place.file.empty() || is_at({fault.finding.file, fault.finding.line}) ||
-                                    is_at(fault.other) || is_at(fault.library) || std::ranges::any_of(fault.callers, is_at));
+  return id == fault.finding.id &&
+         (place.file.empty() || is_at({fault.finding.file, fault.finding.line}) || is_at(fault.other) ||
+          is_at(fault.library) || std::ranges::any_of(fault.callers, is_at));
 }
 
 Suppression parse_suppression(const std::string& text) {
@@ -24,7 +26,8 @@ Suppression parse_suppression(const std::string& text) {
   const std::size_t colon = text.find(':');
   Suppression suppression{text.substr(0, colon)};
   if (std::ranges::count(ids, suppression.id) == 0 || text.ends_with(':'))
-    throw InputError("--suppress {}: write ID, ID:FILE or ID:FILE:LINE, where ID is one of {}", text, fmt::join(ids, ", "));
+    throw InputError("--suppress {}: write ID, ID:FILE or ID:FILE:LINE, where ID is one of {}", text,
+                     fmt::join(ids, ", "));
   if (colon == std::string::npos) return suppression;
   std::size_t end = text.rfind(':');
   if (end == colon || text.find_first_not_of("0123456789", end + 1) != std::string::npos) {
@@ -33,9 +36,11 @@ Suppression parse_suppression(const std::string& text) {
     std::from_chars(&text[end + 1], text.data() + text.size(), suppression.place.line);
     if (suppression.place.line == 0) throw InputError("--suppress {}: there is no such line", text);
   }
-  const std::filesystem::path file = std::filesystem::path(text.substr(colon + 1, end - colon - 1)).lexically_normal();
+  const std::filesystem::path file =
+      std::filesystem::path(text.substr(colon + 1, end - colon - 1)).lexically_normal();
   if (file.empty()) throw InputError("--suppress {}: name the file before the line", text);
-  suppression.place.file = (*file.begin() == ".." ? std::filesystem::absolute(file).lexically_normal() : file).string();
+  suppression.place.file =
+      (*file.begin() == ".." ? std::filesystem::absolute(file).lexically_normal() : file).string();
   return suppression;
 }
 
@@ -49,7 +54,8 @@ bool is_same_cause(const Fault& one, const Fault& other) {
 }
 
 bool merge_fault(std::vector<Fault>& faults, Fault fault) {
-  const auto known = std::ranges::find_if(faults, [&](const Fault& other) { return is_same_cause(fault, other); });
+  const auto known =
+      std::ranges::find_if(faults, [&](const Fault& other) { return is_same_cause(fault, other); });
   if (known != faults.end() && known->finding.severity >= fault.finding.severity) return false;
   (known == faults.end() ? faults.emplace_back(Fault{}) : *known) = std::move(fault);
   return true;

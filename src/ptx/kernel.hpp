@@ -51,7 +51,7 @@ struct Instruction {
   std::uint32_t ordinal = 0;  // how many PTX instructions stand before this one
   bool is_negated = false;
   bool ends_in_predicate = false;  // its last input is one
-  bool is_guard = false;  // a branch that stands for the predicate of another instruction
+  bool is_guard = false;           // a branch that stands for the predicate of another instruction
 
   bool steers = false;  // in a loop, and a branch of that loop depends on it
   bool polls = false;   // the same for a branch that ends the loop

@@ -152,8 +152,9 @@ class Lowering {
     for (const Operand& operand : operands) {
       for (const Operand& item : items_of(operand)) instruction.in.push_back(instance_.read(item, source));
     }
-    instruction.ends_in_predicate = !operands.empty() && operands.back().form == Form::reg &&
-                                    instance_.function().registers[operands.back().index].kind == Kind::predicate;
+    instruction.ends_in_predicate =
+        !operands.empty() && operands.back().form == Form::reg &&
+        instance_.function().registers[operands.back().index].kind == Kind::predicate;
     const bool is_copy = spelling.name() == "mov" || (spelling.name() == "cvta" && !spelling.has("shared") &&
                                                       spelling.space() != Space::generic);
     if (is_copy && instruction.out.size() == 1 && instruction.in.size() == 1)

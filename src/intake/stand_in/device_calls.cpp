@@ -15,7 +15,9 @@ constexpr int l2_bytes = 4 << 20;
 void require_device(int device) { require(device == 0, cudaErrorInvalidDevice); }
 
 // What can be allocated is what this machine has.
-std::size_t total_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+std::size_t total_memory() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
 
 cudaDeviceProp properties() {
   const Device& device = runtime().device;
@@ -50,7 +52,8 @@ cudaDeviceProp properties() {
   is.canMapHostMemory = is.concurrentKernels = is.unifiedAddressing = is.hostRegisterSupported = 1;
   is.canUseHostPointerForRegisteredMem = is.globalL1CacheSupported = is.localL1CacheSupported = 1;
   is.managedMemory = is.streamPrioritiesSupported = sm.capability >= 30 ? 1 : 0;
-  is.cooperativeLaunch = is.concurrentManagedAccess = is.memoryPoolsSupported = is.computePreemptionSupported = sm.capability >= 60 ? 1 : 0;
+  is.cooperativeLaunch = is.concurrentManagedAccess = is.memoryPoolsSupported =
+      is.computePreemptionSupported = sm.capability >= 60 ? 1 : 0;
   is.clusterLaunch = sm.capability >= 90 ? 1 : 0;
   return is;
 }
@@ -58,8 +61,10 @@ cudaDeviceProp properties() {
 // Attributes of what the stand-in lacks, such as textures, are 0.
 std::size_t value_of(cudaDeviceAttr attribute) {
   const cudaDeviceProp is = properties();
-  if (attribute >= cudaDevAttrMaxBlockDimX && attribute <= cudaDevAttrMaxBlockDimZ) return is.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX];
-  if (attribute >= cudaDevAttrMaxGridDimX && attribute <= cudaDevAttrMaxGridDimZ) return is.maxGridSize[attribute - cudaDevAttrMaxGridDimX];
+  if (attribute >= cudaDevAttrMaxBlockDimX && attribute <= cudaDevAttrMaxBlockDimZ)
+    return is.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX];
+  if (attribute >= cudaDevAttrMaxGridDimX && attribute <= cudaDevAttrMaxGridDimZ)
+    return is.maxGridSize[attribute - cudaDevAttrMaxGridDimX];
   switch (attribute) {
     case cudaDevAttrMaxThreadsPerBlock: return is.maxThreadsPerBlock;
     case cudaDevAttrMaxSharedMemoryPerBlock: return is.sharedMemPerBlock;
@@ -77,7 +82,8 @@ std::size_t value_of(cudaDeviceAttr attribute) {
     case cudaDevAttrComputeCapabilityMajor: return is.major;
     case cudaDevAttrComputeCapabilityMinor: return is.minor;
     case cudaDevAttrClockRate: return clock_khz;
-    case cudaDevAttrMemoryClockRate: return static_cast<std::size_t>(std::max(runtime().device.gb_per_second, 100.0) * 1e6 * 4 / bus_bits);
+    case cudaDevAttrMemoryClockRate:
+      return static_cast<std::size_t>(std::max(runtime().device.gb_per_second, 100.0) * 1e6 * 4 / bus_bits);
     case cudaDevAttrGlobalMemoryBusWidth: return is.memoryBusWidth;
     case cudaDevAttrL2CacheSize: return is.l2CacheSize;
     case cudaDevAttrTextureAlignment: return is.textureAlignment;
@@ -104,7 +110,8 @@ std::size_t value_of(cudaDeviceAttr attribute) {
 }
 
 std::size_t& limit_of(cudaLimit limit) {
-  static std::array<std::size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};
+  static std::array<std::size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2,
+                                                                            2048, 64,      0};
   require(static_cast<std::size_t>(limit) < limits.size(), cudaErrorUnsupportedLimit);
   return limits[limit];
 }
@@ -127,7 +134,9 @@ cudaError_t cudaSetDevice(int device) {
   return api([&] { require_device(device); });
 }
 
-cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) { return cudaSetDevice(device); }
+cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) {
+  return cudaSetDevice(device);
+}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* result, int device) {
   return api([&] {

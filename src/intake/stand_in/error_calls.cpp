@@ -11,7 +11,8 @@ struct Description {
   const char* text;
 };
 
-#define WARPFIT_DESCRIBE(code, text) Description{code, #code, text}
+#define WARPFIT_DESCRIBE(code, text) \
+  Description { code, #code, text }
 
 // The codes that the stand-in returns, and those that libraries commonly make up themselves.
 constexpr std::array descriptions{
@@ -33,22 +34,30 @@ constexpr std::array descriptions{
     WARPFIT_DESCRIBE(cudaErrorIllegalAddress, "an illegal memory access was encountered"),
     WARPFIT_DESCRIBE(cudaErrorLaunchOutOfResources, "too many resources requested for launch"),
     WARPFIT_DESCRIBE(cudaErrorAssert, "device-side assert triggered"),
-    WARPFIT_DESCRIBE(cudaErrorHostMemoryAlreadyRegistered, "part or all of the requested memory range is already mapped"),
-    WARPFIT_DESCRIBE(cudaErrorHostMemoryNotRegistered, "pointer does not correspond to a registered memory region"),
+    WARPFIT_DESCRIBE(cudaErrorHostMemoryAlreadyRegistered,
+                     "part or all of the requested memory range is already mapped"),
+    WARPFIT_DESCRIBE(cudaErrorHostMemoryNotRegistered,
+                     "pointer does not correspond to a registered memory region"),
     WARPFIT_DESCRIBE(cudaErrorLaunchFailure, "unspecified launch failure"),
     WARPFIT_DESCRIBE(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
     WARPFIT_DESCRIBE(cudaErrorNotSupported, "operation not supported"),
     WARPFIT_DESCRIBE(cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"),
-    WARPFIT_DESCRIBE(cudaErrorStreamCaptureInvalidated, "operation failed due to a previous error during capture"),
+    WARPFIT_DESCRIBE(cudaErrorStreamCaptureInvalidated,
+                     "operation failed due to a previous error during capture"),
     WARPFIT_DESCRIBE(cudaErrorStreamCaptureUnmatched, "capture was not ended in the same stream as it began"),
-    WARPFIT_DESCRIBE(cudaErrorCapturedEvent, "operation not permitted on an event last recorded in a capturing stream"),
-    WARPFIT_DESCRIBE(cudaErrorGraphExecUpdateFailure, "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update"),
+    WARPFIT_DESCRIBE(cudaErrorCapturedEvent,
+                     "operation not permitted on an event last recorded in a capturing stream"),
+    WARPFIT_DESCRIBE(cudaErrorGraphExecUpdateFailure,
+                     "the graph update was not performed because it included changes which violated "
+                     "constraints specific to instantiated graph update"),
     WARPFIT_DESCRIBE(cudaErrorUnknown, "unknown error"),
 };
 
 Description describe(cudaError_t code) {
   const auto* const found = std::ranges::find(descriptions, code, &Description::code);
-  return found != descriptions.end() ? *found : Description{code, "unrecognized error code", "unrecognized error code"};
+  return found != descriptions.end()
+             ? *found
+             : Description{code, "unrecognized error code", "unrecognized error code"};
 }
 
 }  // namespace

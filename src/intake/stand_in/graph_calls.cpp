@@ -14,11 +14,14 @@ struct Executable {
 
 Graph& graph_at(cudaGraph_t handle) { return Handles<Graph>::at(handle, cudaErrorInvalidValue); }
 
-Executable& executable_at(cudaGraphExec_t handle) { return Handles<Executable>::at(handle, cudaErrorInvalidValue); }
+Executable& executable_at(cudaGraphExec_t handle) {
+  return Handles<Executable>::at(handle, cudaErrorInvalidValue);
+}
 
 Node& node_at(cudaGraphNode_t handle) { return out(reinterpret_cast<Node*>(handle)); }
 
-cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies, cudaGraphNodeType type,
+cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph,
+                     std::span<const cudaGraphNode_t> dependencies, cudaGraphNodeType type,
                      const std::function<Work()>& prepare) {
   return api([&] {
     Node& node = graph_at(graph).add(type, prepare());
@@ -29,7 +32,8 @@ cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph, std::span<const
 
 Work prepare_kernel(const cudaKernelNodeParams* launch) {
   if (out(launch).extra != nullptr) not_covered("a kernel node with packed arguments");
-  return prepare_launch(launch->func, shape_of(launch->gridDim, launch->blockDim, launch->sharedMemBytes), launch->kernelParams);
+  return prepare_launch(launch->func, shape_of(launch->gridDim, launch->blockDim, launch->sharedMemBytes),
+                        launch->kernelParams, false, call_stack());
 }
 
 }  // namespace
@@ -46,40 +50,58 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return api([&] { Handles<Graph>::destroy(graph); });
 }
 
-cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, const cudaKernelNodeParams* launch) {
-  return add_node(node, graph, {after, count}, cudaGraphNodeTypeKernel, [&] { return prepare_kernel(launch); });
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                   size_t count, const cudaKernelNodeParams* launch) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeKernel,
+                  [&] { return prepare_kernel(launch); });
 }
 
-cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, const cudaMemcpy3DParms* copy) {
-  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemcpy, [&] { return prepare_copy(out(copy)); });
+cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                   size_t count, const cudaMemcpy3DParms* copy) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemcpy,
+                  [&] { return prepare_copy(out(copy)); });
 }
 
-cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemcpy, [&] { return prepare_copy({to}, {from}, {bytes, 1, 1}, kind); });
-}
-
-cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, const cudaMemsetParams* fill) {
-  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemset, [&] {
-    require(std::has_single_bit(out(fill).elementSize) && fill->elementSize <= sizeof fill->value);
-    return prepare_fill({fill->dst, fill->pitch}, {fill->width * fill->elementSize, fill->height, 1}, fill->value, fill->elementSize);
+cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                     size_t count, void* to, const void* from, size_t bytes,
+                                     cudaMemcpyKind kind) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemcpy, [&] {
+    return prepare_copy({to}, {from}, {bytes, 1, 1}, kind);
   });
 }
 
-cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, const cudaHostNodeParams* call) {
-  return add_node(node, graph, {after, count}, cudaGraphNodeTypeHost, [&] { return [kept = out(call)] { kept.fn(kept.userData); }; });
+cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                   size_t count, const cudaMemsetParams* fill) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemset, [&] {
+    require(std::has_single_bit(out(fill).elementSize) && fill->elementSize <= sizeof fill->value);
+    return prepare_fill({fill->dst, fill->pitch}, {fill->width * fill->elementSize, fill->height, 1},
+                        fill->value, fill->elementSize);
+  });
 }
 
-cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count) {
+cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                 size_t count, const cudaHostNodeParams* call) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeHost,
+                  [&] { return [kept = out(call)] { kept.fn(kept.userData); }; });
+}
+
+cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                  size_t count) {
   return add_node(node, graph, {after, count}, cudaGraphNodeTypeEmpty, [] { return [] {}; });
 }
 
-cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, cudaGraph_t child) {
-  return add_node(node, graph, {after, count}, cudaGraphNodeTypeGraph, [&] { return [kept = graph_at(child)] { kept.run(); }; });
+cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                       size_t count, cudaGraph_t child) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeGraph,
+                  [&] { return [kept = graph_at(child)] { kept.run(); }; });
 }
 
-cudaError_t cudaGraphAddDependencies(cudaGraph_t /*graph*/, const cudaGraphNode_t* from, const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/, size_t count) {
+cudaError_t cudaGraphAddDependencies(cudaGraph_t /*graph*/, const cudaGraphNode_t* from,
+                                     const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
+                                     size_t count) {
   return api([&] {
-    for (std::size_t edge = 0; edge < count; ++edge) node_at(to[edge]).dependencies.push_back(node_at(from[edge]).index);
+    for (std::size_t edge = 0; edge < count; ++edge)
+      node_at(to[edge]).dependencies.push_back(node_at(from[edge]).index);
   });
 }
 
@@ -100,18 +122,21 @@ cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelN
   return api([&] { node_at(node).work = prepare_kernel(launch); });
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                 unsigned long long /*flags*/) {
   return api([&] {
     graph_at(graph).order();
     Handles<Executable>::create(executable, {graph_at(graph)});
   });
 }
 
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                          unsigned long long flags) {
   return cudaGraphInstantiate(executable, graph, flags);
 }
 
-cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node, const cudaKernelNodeParams* launch) {
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                             const cudaKernelNodeParams* launch) {
   return api([&] {
     std::deque<Node>& nodes = executable_at(executable).graph.nodes;
     require(node_at(node).index < nodes.size());
@@ -119,13 +144,16 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGra
   });
 }
 
-cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphExecUpdateResultInfo* result) {
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* result) {
   return api([&] {
     Graph& old = executable_at(executable).graph;
-    const bool is_alike = std::ranges::equal(old.nodes, graph_at(graph).nodes, [](const Node& one, const Node& other) {
-      return one.type == other.type && one.dependencies == other.dependencies;
-    });
-    out(result) = {is_alike ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged, nullptr, nullptr};
+    const bool is_alike =
+        std::ranges::equal(old.nodes, graph_at(graph).nodes, [](const Node& one, const Node& other) {
+          return one.type == other.type && one.dependencies == other.dependencies;
+        });
+    out(result) = {is_alike ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged, nullptr,
+                   nullptr};
     require(is_alike, cudaErrorGraphExecUpdateFailure);
     old = graph_at(graph);
   });

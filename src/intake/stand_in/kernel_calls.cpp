@@ -12,35 +12,44 @@ struct Configuration {
   dim3 block;
   std::size_t shared_bytes;
   cudaStream_t stream;
+  std::vector<std::uint64_t> stack = call_stack();
 };
 
 // A launch's arguments may themselves launch.
 thread_local std::vector<Configuration> configurations;
+// That of the chevrons, since the launch itself is made from a stub on the kernel's own line.
+thread_local std::vector<std::uint64_t> stack_of_chevrons;
 
 Image& image_at(void** handle) { return *reinterpret_cast<Image*>(handle); }
 
 cudaError_t launch(const void* function, const Configuration& with, void** arguments, bool is_cooperative) {
   return api([&] {
     stream_at(with.stream);
-    submit(with.stream, cudaGraphNodeTypeKernel, prepare_launch(function, shape_of(with.grid, with.block, with.shared_bytes), arguments, is_cooperative));
+    submit(with.stream, cudaGraphNodeTypeKernel,
+           prepare_launch(function, shape_of(with.grid, with.block, with.shared_bytes), arguments,
+                          is_cooperative, with.stack));
   });
 }
 
 int blocks_per_sm(const Kernel& kernel, int threads, std::size_t shared_bytes) {
   if (shared_bytes > static_cast<std::size_t>(limits_of(kernel).most_dynamic_shared())) return 0;
-  return occupancy(runtime().device.architecture, kernel.resources, threads, static_cast<int>(shared_bytes)).blocks_per_sm;
+  return occupancy(runtime().device.architecture, kernel.resources, threads, static_cast<int>(shared_bytes))
+      .blocks_per_sm;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc's generated code calls these by name.
-WARPFIT_EXPORT void** __cudaRegisterFatBinary(void* wrapper) { return reinterpret_cast<void**>(&runtime().modules.add_image(wrapper)); }
+WARPFIT_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
+  return reinterpret_cast<void**>(&runtime().modules.add_image(wrapper));
+}
 
 WARPFIT_EXPORT void __cudaRegisterFatBinaryEnd(void** /*image*/) {}
 
 WARPFIT_EXPORT void __cudaUnregisterFatBinary(void** /*image*/) {}
 
-WARPFIT_EXPORT void __cudaRegisterFunction(void** image, const char* handle, char* /*unused*/, const char* symbol) {
+WARPFIT_EXPORT void __cudaRegisterFunction(void** image, const char* handle, char* /*unused*/,
+                                           const char* symbol) {
   runtime().modules.add_kernel(image_at(image), handle, symbol);
 }
 
@@ -48,7 +57,8 @@ WARPFIT_EXPORT void __cudaRegisterVar(void** image, char* handle, char* /*unused
   runtime().modules.add_variable(image_at(image), handle, name, false);
 }
 
-WARPFIT_EXPORT void __cudaRegisterManagedVar(void** image, void** handle, char* /*unused*/, const char* name) {
+WARPFIT_EXPORT void __cudaRegisterManagedVar(void** image, void** handle, char* /*unused*/,
+                                             const char* name) {
   runtime().modules.add_variable(image_at(image), handle, name, true);
 }
 
@@ -56,24 +66,31 @@ WARPFIT_EXPORT char __cudaInitModule(void** /*image*/) {
   return api([] { runtime().modules.load(); }) == cudaSuccess ? 1 : 0;
 }
 
-WARPFIT_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes, cudaStream_t stream) {
+WARPFIT_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,
+                                                    cudaStream_t stream) {
   configurations.push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
-WARPFIT_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, std::size_t* shared_bytes, cudaStream_t* stream) {
+WARPFIT_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, std::size_t* shared_bytes,
+                                                      cudaStream_t* stream) {
   return api([&] {
     require(!configurations.empty(), cudaErrorMissingConfiguration);
     const Configuration with = configurations.back();
     configurations.pop_back();
-    std::tie(*grid, *block, *shared_bytes, *stream) = std::tie(with.grid, with.block, with.shared_bytes, with.stream);
+    stack_of_chevrons = with.stack;
+    std::tie(*grid, *block, *shared_bytes, *stream) =
+        std::tie(with.grid, with.block, with.shared_bytes, with.stream);
   });
 }
 
-WARPFIT_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* function) { return cudaGetKernel(kernel, function); }
+WARPFIT_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* function) {
+  return cudaGetKernel(kernel, function);
+}
 
-WARPFIT_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_bytes, cudaStream_t stream) {
-  return launch(kernel, {grid, block, shared_bytes, stream}, arguments, false);
+WARPFIT_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
+                                              std::size_t shared_bytes, cudaStream_t stream) {
+  return launch(kernel, {grid, block, shared_bytes, stream, stack_of_chevrons}, arguments, false);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -81,11 +98,13 @@ cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* function) {
   return api([&] { out(kernel) = static_cast<cudaKernel_t>(const_cast<void*>(function)); });
 }
 
-cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
   return launch(function, {grid, block, shared_bytes, stream}, arguments, false);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
   return launch(function, {grid, block, shared_bytes, stream}, arguments, true);
 }
 
@@ -94,11 +113,15 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* with, const void* func
   const cudaError_t error = api([&] {
     for (const cudaLaunchAttribute& attribute : std::span(out(with).attrs, with->numAttrs)) {
       const auto& cluster = attribute.val.clusterDim;
-      if (attribute.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1) not_covered("thread block clusters");
+      if (attribute.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1)
+        not_covered("thread block clusters");
       is_cooperative |= attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
     }
   });
-  return error != cudaSuccess ? error : launch(function, {with->gridDim, with->blockDim, with->dynamicSmemBytes, with->stream}, arguments, is_cooperative);
+  return error != cudaSuccess
+             ? error
+             : launch(function, {with->gridDim, with->blockDim, with->dynamicSmemBytes, with->stream},
+                      arguments, is_cooperative);
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
@@ -118,7 +141,8 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
   return api([&] {
     Kernel& kernel = runtime().modules.kernel(function);
     if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) {
-      require(value >= 0 && value <= runtime().device.architecture.shared_per_block - kernel.resources.static_shared);
+      require(value >= 0 &&
+              value <= runtime().device.architecture.shared_per_block - kernel.resources.static_shared);
       kernel.opted_in_shared = value;
     } else if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) {
       require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
@@ -141,18 +165,22 @@ cudaError_t cudaFuncGetName(const char** name, const void* function) {
   return api([&] { out(name) = runtime().modules.kernel(function).symbol.c_str(); });
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function, int threads, size_t shared_bytes, unsigned /*flags*/) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned /*flags*/) {
   return api([&] {
     require(threads > 0);
     out(blocks) = blocks_per_sm(runtime().modules.kernel(function), threads, shared_bytes);
   });
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads, size_t shared_bytes) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
+                                                          size_t shared_bytes) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads, shared_bytes, 0);
 }
 
-cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, const void* function, int blocks, int threads) {
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, const void* function, int blocks,
+                                                      int threads) {
   return api([&] {
     const Kernel& kernel = runtime().modules.kernel(function);
     require(blocks > 0 && threads > 0 && blocks_per_sm(kernel, threads, 0) >= blocks);

@@ -42,7 +42,8 @@ void excuse_arguments(const std::vector<std::byte>& parameters) {
 // Where the blocks of a cooperative launch count their arrivals.
 class GridWorkspace {
  public:
-  explicit GridWorkspace(bool is_needed) : allocation_(is_needed ? &runtime().memory.allocate(cpu::Placement::device, 8) : nullptr) {
+  explicit GridWorkspace(bool is_needed)
+      : allocation_(is_needed ? &runtime().memory.allocate(cpu::Placement::device, 8) : nullptr) {
     excuse(allocation_);
   }
   GridWorkspace(const GridWorkspace&) = delete;
@@ -61,9 +62,11 @@ class GridWorkspace {
 void act_on_end(const Launch& launch, const cpu::Outcome& outcome, std::uint64_t blocks) {
   std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout);
   if (outcome.stop && (outcome.stop->reason == Reason::assertion || outcome.stop->reason == Reason::trap)) {
-    runtime().lasting_error = outcome.stop->reason == Reason::assertion ? cudaErrorAssert : cudaErrorLaunchFailure;
+    runtime().lasting_error =
+        outcome.stop->reason == Reason::assertion ? cudaErrorAssert : cudaErrorLaunchFailure;
   } else if (outcome.stop || outcome.blocks_run < blocks) {
-    end_program(fmt::format("the program was ended at {}, so nothing after it was checked", parse_signature(launch.kernel.symbol).name));
+    end_program(fmt::format("the program was ended at {}, so nothing after it was checked",
+                            parse_signature(launch.kernel.symbol).name));
   }
 }
 
@@ -72,7 +75,8 @@ void run_unchecked(const Launch& launch, const cpu::Job& job) {
   const cpu::Outcome outcome = cpu::run_grid(job, nobody);
   for (cpu::Allocation* allocation : runtime().memory.live_allocations()) excuse(allocation);
   if (outcome.stop)
-    runtime().ledger.add_problem(fmt::format("{} did not run to its end; check it to see why", parse_signature(launch.kernel.symbol).name));
+    runtime().ledger.add_problem(fmt::format("{} did not run to its end; check it to see why",
+                                             parse_signature(launch.kernel.symbol).name));
   act_on_end(launch, outcome, job.shape.blocks());
 }
 
@@ -84,8 +88,11 @@ void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits&
   if (is_first) {
     entry.obstacle = "the program ended while it ran";
     state.ledger.save(*launch.entry);
-    entry.obstacle = launch.kernel.has_resources ? "" : "the optimised build has no kernel of this name, so its registers are unknown";
-    if (state.request.tries_other_blocks) entry.other_blocks = checks::try_other_blocks(job, limits, state.request);
+    entry.obstacle = launch.kernel.has_resources
+                         ? ""
+                         : "the optimised build has no kernel of this name, so its registers are unknown";
+    if (state.request.tries_other_blocks)
+      entry.other_blocks = checks::try_other_blocks(job, limits, state.request);
   }
   checks::Verdict verdict = checks::check_launch(job, state.request);
   entry.blocks += job.shape.blocks();
@@ -102,7 +109,8 @@ void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits&
     state.ledger.note_output(*allocation, *launch.entry, std::move(output));
   }
   if (verdict.has_error) excuse_arguments(job.parameters);
-  const std::uint64_t blocks = job.sample == 0 ? job.shape.blocks() : std::min(job.sample, job.shape.blocks());
+  const std::uint64_t blocks =
+      job.sample == 0 ? job.shape.blocks() : std::min(job.sample, job.shape.blocks());
   if (blocks < job.shape.blocks()) {
     for (cpu::Allocation* allocation : state.memory.live_allocations()) excuse(allocation);
   }
@@ -114,15 +122,16 @@ void run(const Launch& launch) {
   if (state.lasting_error != cudaSuccess) return;
   const checks::LaunchLimits limits = limits_of(launch.kernel, launch.is_cooperative);
   const GridWorkspace workspace(launch.is_cooperative);
-  const cpu::Job job{.program = *launch.kernel.program,
-                     .memory = state.memory,
-                     .shape = launch.shape,
-                     .parameters = launch.parameters,
-                     .sms = static_cast<std::uint32_t>(state.device.sms),
-                     .resident_blocks = static_cast<std::uint32_t>(std::max(limits.resident_blocks(launch.shape), 2)),
-                     .grid_workspace = workspace.address(),
-                     .instruction_limit = state.request.instruction_limit,
-                     .cores = state.request.cores};
+  const cpu::Job job{
+      .program = *launch.kernel.program,
+      .memory = state.memory,
+      .shape = launch.shape,
+      .parameters = launch.parameters,
+      .sms = static_cast<std::uint32_t>(state.device.sms),
+      .resident_blocks = static_cast<std::uint32_t>(std::max(limits.resident_blocks(launch.shape), 2)),
+      .grid_workspace = workspace.address(),
+      .instruction_limit = state.request.instruction_limit,
+      .cores = state.request.cores};
   launch.entry ? run_checked(launch, job, limits) : run_unchecked(launch, job);
 }
 
@@ -133,10 +142,13 @@ checks::LaunchLimits limits_of(const Kernel& kernel, bool is_cooperative) {
 }
 
 Shape shape_of(dim3 grid, dim3 block, std::size_t shared_bytes) {
-  return {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<std::uint32_t>(std::min<std::size_t>(shared_bytes, UINT32_MAX))};
+  return {{grid.x, grid.y, grid.z},
+          {block.x, block.y, block.z},
+          static_cast<std::uint32_t>(std::min<std::size_t>(shared_bytes, UINT32_MAX))};
 }
 
-Work prepare_launch(const void* function, const Shape& shape, void** arguments, bool is_cooperative) {
+Work prepare_launch(const void* function, const Shape& shape, void** arguments, bool is_cooperative,
+                    const std::vector<std::uint64_t>& stack) {
   Runtime& state = runtime();
   Kernel& kernel = state.modules.kernel(function);
   const ptx::Kernel& code = kernel.program->kernel;
@@ -146,7 +158,7 @@ Work prepare_launch(const void* function, const Shape& shape, void** arguments, 
   for (const ptx::Parameter& parameter : code.parameters)
     std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.variable->bytes);
   if (state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol))
-    launch.entry = state.ledger.entry_for(kernel.symbol, shape, call_stack());
+    launch.entry = state.ledger.entry_for(kernel.symbol, shape, stack);
 
   const auto refusal = checks::find_refusal(limits_of(kernel, is_cooperative), shape);
   if (!refusal) return [launch = std::move(launch)] { run(launch); };

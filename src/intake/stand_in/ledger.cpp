@@ -45,7 +45,8 @@ std::vector<std::uint64_t> call_stack() {
   return stack;
 }
 
-std::size_t Ledger::entry_for(const std::string& symbol, const Shape& shape, const std::vector<std::uint64_t>& stack) {
+std::size_t Ledger::entry_for(const std::string& symbol, const Shape& shape,
+                              const std::vector<std::uint64_t>& stack) {
   const auto [known, is_new] = entries_.try_emplace({symbol, shape, stack}, launches_.size());
   if (is_new) launches_.push_back({symbol, shape, stack});
   return known->second;
@@ -72,7 +73,8 @@ void Ledger::note_output(const cpu::Allocation& allocation, std::size_t entry, c
 
 void Ledger::check_copy_back(const cpu::Allocation& allocation, const checks::Area& area) {
   const auto output = outputs_.find(allocation.serial);
-  std::optional<Fault> fault = checks::check_copy_back(allocation, area, output == outputs_.end() ? nullptr : &output->second.second);
+  std::optional<Fault> fault =
+      checks::check_copy_back(allocation, area, output == outputs_.end() ? nullptr : &output->second.second);
   if (!fault) return;
   if (output == outputs_.end()) return add_fault(std::move(*fault));
   fault->call_stack = call_stack();

@@ -16,7 +16,8 @@ class Ledger {
  public:
   explicit Ledger(const fs::path& directory) : log_(directory) {}
 
-  std::size_t entry_for(const std::string& symbol, const Shape& shape, const std::vector<std::uint64_t>& stack);
+  std::size_t entry_for(const std::string& symbol, const Shape& shape,
+                        const std::vector<std::uint64_t>& stack);
   CheckedLaunch& operator[](std::size_t entry) { return launches_[entry]; }
   void save(std::size_t entry) const { log_.add_launch(entry, launches_[entry]); }
   void flush() const;

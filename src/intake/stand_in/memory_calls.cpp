@@ -20,13 +20,16 @@ cudaMemPool_t& current_pool() {
   return pool;
 }
 
-std::size_t size_of(cudaMemPoolAttr attribute) { return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(std::uint64_t); }
+std::size_t size_of(cudaMemPoolAttr attribute) {
+  return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(std::uint64_t);
+}
 
 std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
 
 void* allocate(Placement placement, std::size_t bytes) {
   try {
-    return bytes == 0 ? nullptr : reinterpret_cast<void*>(runtime().memory.allocate(placement, bytes).address);
+    return bytes == 0 ? nullptr
+                      : reinterpret_cast<void*>(runtime().memory.allocate(placement, bytes).address);
   } catch (const std::bad_alloc&) {
     throw Failure{cudaErrorMemoryAllocation};
   }
@@ -35,7 +38,9 @@ void* allocate(Placement placement, std::size_t bytes) {
 void release(const void* pointer, Placement one, Placement other, cudaError_t error = cudaErrorInvalidValue) {
   if (pointer == nullptr) return;
   Allocation* const allocation = runtime().memory.holding(address_of(pointer));
-  require(allocation != nullptr && allocation->address == address_of(pointer) && (allocation->placement == one || allocation->placement == other), error);
+  require(allocation != nullptr && allocation->address == address_of(pointer) &&
+              (allocation->placement == one || allocation->placement == other),
+          error);
   runtime().ledger.forget(*allocation);
   runtime().memory.release(*allocation);
 }
@@ -90,7 +95,9 @@ cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned /*flags*/) {
 }
 
 cudaError_t cudaHostUnregister(void* pointer) {
-  return api([&] { release(pointer, Placement::registered, Placement::registered, cudaErrorHostMemoryNotRegistered); });
+  return api([&] {
+    release(pointer, Placement::registered, Placement::registered, cudaErrorHostMemoryNotRegistered);
+  });
 }
 
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned /*flags*/) {
@@ -106,7 +113,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
     out(attributes) = {};
     attributes->device = allocation == nullptr ? cudaInvalidDeviceId : 0;
     attributes->devicePointer = allocation == nullptr ? nullptr : const_cast<void*>(pointer);
-    attributes->hostPointer = allocation == nullptr || allocation->is_on_host() ? const_cast<void*>(pointer) : nullptr;
+    attributes->hostPointer =
+        allocation == nullptr || allocation->is_on_host() ? const_cast<void*>(pointer) : nullptr;
     attributes->type = allocation == nullptr                         ? cudaMemoryTypeUnregistered
                        : allocation->placement == Placement::managed ? cudaMemoryTypeManaged
                        : allocation->is_on_host()                    ? cudaMemoryTypeHost
@@ -114,15 +122,18 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   });
 }
 
-cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t /*bytes*/, cudaMemLocation /*location*/, unsigned /*flags*/, cudaStream_t /*stream*/) {
+cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t /*bytes*/, cudaMemLocation /*location*/,
+                                 unsigned /*flags*/, cudaStream_t /*stream*/) {
   return api([&] { require_known(pointer); });
 }
 
-cudaError_t cudaMemAdvise(const void* pointer, size_t /*bytes*/, cudaMemoryAdvise /*advice*/, cudaMemLocation /*location*/) {
+cudaError_t cudaMemAdvise(const void* pointer, size_t /*bytes*/, cudaMemoryAdvise /*advice*/,
+                          cudaMemLocation /*location*/) {
   return api([&] { require_known(pointer); });
 }
 
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t /*stream*/, void* pointer, size_t /*bytes*/, unsigned /*flags*/) {
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t /*stream*/, void* pointer, size_t /*bytes*/,
+                                     unsigned /*flags*/) {
   return api([&] { require_known(pointer); });
 }
 
@@ -139,11 +150,15 @@ cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t /*pool*/, cudaStream_t stream) { return cudaMallocAsync(pointer, bytes, stream); }
+cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t /*pool*/,
+                                    cudaStream_t stream) {
+  return cudaMallocAsync(pointer, bytes, stream);
+}
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
   return api([&] {
-    if (stream_at(stream).capturing() == nullptr) return release(pointer, Placement::device, Placement::device);
+    if (stream_at(stream).capturing() == nullptr)
+      return release(pointer, Placement::device, Placement::device);
     submit(stream, cudaGraphNodeTypeMemFree, [] {});
   });
 }
@@ -160,7 +175,9 @@ cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int /*device*/) {
   return api([&] { out(pool) = current_pool(); });
 }
 
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) { return cudaDeviceGetMemPool(pool, device); }
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  return cudaDeviceGetMemPool(pool, device);
+}
 
 cudaError_t cudaDeviceSetMemPool(int /*device*/, cudaMemPool_t pool) {
   return api([&] { Handles<Pool>::at(pool); });
@@ -171,9 +188,15 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t /*bytes*/) {
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
-  return api([&] { std::memcpy(&Handles<Pool>::at(pool).attributes[attribute], &out(static_cast<char*>(value)), size_of(attribute)); });
+  return api([&] {
+    std::memcpy(&Handles<Pool>::at(pool).attributes[attribute], &out(static_cast<char*>(value)),
+                size_of(attribute));
+  });
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
-  return api([&] { std::memcpy(&out(static_cast<char*>(value)), &Handles<Pool>::at(pool).attributes[attribute], size_of(attribute)); });
+  return api([&] {
+    std::memcpy(&out(static_cast<char*>(value)), &Handles<Pool>::at(pool).attributes[attribute],
+                size_of(attribute));
+  });
 }

@@ -26,7 +26,8 @@ std::string ptx_in(const void* wrapper) {
     const char* const content = entry + field<std::uint32_t>(entry, 4);
     const auto bytes = field<std::uint64_t>(entry, 8);
     const bool is_compressed = field<std::uint32_t>(entry, 16) != 0;
-    if (field<std::uint16_t>(entry, 0) == ptx_kind && !is_compressed) return {content, strnlen(content, bytes)};
+    if (field<std::uint16_t>(entry, 0) == ptx_kind && !is_compressed)
+      return {content, strnlen(content, bytes)};
     entry = content + bytes;
   }
   return "";
@@ -34,7 +35,9 @@ std::string ptx_in(const void* wrapper) {
 
 }  // namespace
 
-void Modules::add_kernel(Image& image, const void* handle, const char* symbol) { kernels_.try_emplace(handle, Kernel{&image, symbol}); }
+void Modules::add_kernel(Image& image, const void* handle, const char* symbol) {
+  kernels_.try_emplace(handle, Kernel{&image, symbol});
+}
 
 void Modules::add_variable(Image& image, const void* handle, const char* name, bool is_managed) {
   variables_.try_emplace(handle, Variable{&image, name, is_managed});
@@ -47,11 +50,14 @@ void Modules::load() {
     if (std::string text = ptx_in(image.wrapper); !text.empty())
       added.push_back(image.module = &linkage_.add(ptx::parse_module(std::move(text))));
   }
-  const auto has_storage = [](const ptx::Variable& variable) { return variable.space != ptx::Space::shared && !variable.is_extern; };
+  const auto has_storage = [](const ptx::Variable& variable) {
+    return variable.space != ptx::Space::shared && !variable.is_extern;
+  };
   for (const ptx::Module* module : added) {
     for (const ptx::Variable& variable : module->variables) {
       if (!has_storage(variable)) continue;
-      cpu::Allocation& allocation = memory_.allocate(variable.is_managed ? cpu::Placement::managed : cpu::Placement::variable, variable.bytes);
+      cpu::Allocation& allocation = memory_.allocate(
+          variable.is_managed ? cpu::Placement::managed : cpu::Placement::variable, variable.bytes);
       allocation.source = variable.source;
       allocation.written.mark(0, variable.bytes);
       linkage_.place(variable, allocation.address);
@@ -64,7 +70,8 @@ void Modules::load() {
     }
   }
   for (const auto& [handle, variable] : variables_) {
-    if (variable.is_managed && !added.empty()) *static_cast<std::uint64_t*>(const_cast<void*>(handle)) = address_of(variable);
+    if (variable.is_managed && !added.empty())
+      *static_cast<std::uint64_t*>(const_cast<void*>(handle)) = address_of(variable);
   }
 }
 
@@ -72,14 +79,16 @@ void Modules::initialise(const ptx::Module& module, const ptx::Variable& variabl
   std::byte* const data = memory_.near(linkage_.address_of(module, variable.name).value())->data;
   std::ranges::copy(std::as_bytes(std::span(variable.initial)), data);
   for (const ptx::Relocation& relocation : variable.relocations) {
-    const std::uint64_t address = linkage_.address_of(module, relocation.symbol).value_or(0) + relocation.addend;
+    const std::uint64_t address =
+        linkage_.address_of(module, relocation.symbol).value_or(0) + relocation.addend;
     const std::uint64_t bits = address >> 8 * std::max(relocation.byte, 0);
     std::memcpy(data + relocation.offset, &bits, relocation.byte < 0 ? sizeof bits : 1);
   }
 }
 
 std::uint64_t Modules::address_of(const Variable& variable) const {
-  if (variable.image->module == nullptr) not_covered("the variable " + variable.name + " of an object that was built without it");
+  if (variable.image->module == nullptr)
+    not_covered("the variable " + variable.name + " of an object that was built without it");
   const auto address = linkage_.address_of(*variable.image->module, variable.name);
   require(address.has_value(), cudaErrorInvalidSymbol);
   return *address;
@@ -97,21 +106,26 @@ cpu::Allocation& Modules::variable(const void* handle) {
 
 Kernel& Modules::kernel(const void* handle) {
   const auto found = kernels_.find(handle);
-  require(found != kernels_.end(), cudaErrorInvalidDeviceFunction);
+  require(found != kernels_.end(), cudaErrorInvalidResourceHandle);
   Kernel& kernel = found->second;
   if (kernel.program) return kernel;
   load();
   const ptx::Module* const module = kernel.image->module;
-  const ptx::Function* const entry = module == nullptr ? nullptr : linkage_.find_function(*module, kernel.symbol);
-  if (entry == nullptr) not_covered("the kernel " + parse_signature(kernel.symbol).name + " from a binary, and not from its source");
+  const ptx::Function* const entry =
+      module == nullptr ? nullptr : linkage_.find_function(*module, kernel.symbol);
+  if (entry == nullptr)
+    not_covered("the kernel " + parse_signature(kernel.symbol).name +
+                " from a binary, and not from its source");
   kernel.program = std::make_unique<cpu::Program>(ptx::prepare_kernel(linkage_, *entry));
 
   const auto optimised = std::ranges::find(request_.resources, kernel.symbol, &KernelResources::symbol);
   kernel.has_resources = optimised != request_.resources.end();
   constexpr int usual_registers = 32;
-  kernel.resources = kernel.has_resources ? optimised->resources
-                                          : Resources{usual_registers, static_cast<int>(kernel.program->kernel.static_shared_bytes),
-                                                      entry->max_threads == 0 ? max_block_threads : entry->max_threads};
+  kernel.resources =
+      kernel.has_resources
+          ? optimised->resources
+          : Resources{usual_registers, static_cast<int>(kernel.program->kernel.static_shared_bytes),
+                      entry->max_threads == 0 ? max_block_threads : entry->max_threads};
   return kernel;
 }
 

@@ -45,7 +45,10 @@ Runtime* start() {
 }  // namespace
 
 Runtime::Runtime(const fs::path& directory)
-    : request(read_request(directory)), device(complete(find_device(request.device))), ledger(directory), modules(memory, request) {}
+    : request(read_request(directory)),
+      device(complete(find_device(request.device))),
+      ledger(directory),
+      modules(memory, request) {}
 
 Runtime& runtime() {
   static Runtime* const instance = start();
@@ -60,7 +63,8 @@ void end_program(const std::string& why) {
 }
 
 void not_covered(const std::string& what) {
-  end_program("the program uses " + what + ", which warpfit cannot run without a GPU; nothing after that was checked");
+  end_program("the program uses " + what +
+              ", which warpfit cannot run without a GPU; nothing after that was checked");
 }
 
 cudaError_t api(const std::function<void()>& body) {

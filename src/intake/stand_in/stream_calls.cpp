@@ -25,7 +25,9 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, i
   return api([&] { Handles<Stream>::create(stream, {flags, priority}); });
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) { return cudaStreamCreateWithPriority(stream, flags, 0); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return cudaStreamCreateWithPriority(stream, flags, 0);
+}
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithPriority(stream, 0, 0); }
 
@@ -47,7 +49,8 @@ cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
 
 cudaError_t cudaStreamGetDevice(cudaStream_t /*stream*/, int* device) { return cudaGetDevice(device); }
 
-cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID /*attribute*/, const cudaStreamAttrValue* /*value*/) {
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID /*attribute*/,
+                                   const cudaStreamAttrValue* /*value*/) {
   return api([&] { stream_at(stream); });
 }
 
@@ -67,7 +70,8 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void*
   return api([&] { submit(stream, cudaGraphNodeTypeHost, [=] { function(data); }); });
 }
 
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned /*flags*/) {
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data,
+                                  unsigned /*flags*/) {
   const cudaError_t error = cudaStreamSynchronize(stream);
   if (error == cudaSuccess) callback(stream, error, data);
   return error;
@@ -92,7 +96,9 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   });
 }
 
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return cudaEventRecordWithFlags(event, stream, 0); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return cudaEventRecordWithFlags(event, stream, 0);
+}
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return await_event(event); }
 
@@ -102,7 +108,8 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
   return api([&] {
     const Event& first = Handles<Event>::at(start);
     const Event& second = Handles<Event>::at(end);
-    require(first.time && second.time && ((first.flags | second.flags) & cudaEventDisableTiming) == 0, cudaErrorInvalidResourceHandle);
+    require(first.time && second.time && ((first.flags | second.flags) & cudaEventDisableTiming) == 0,
+            cudaErrorInvalidResourceHandle);
     out(milliseconds) = std::chrono::duration<float, std::milli>(*second.time - *first.time).count();
   });
 }
@@ -136,18 +143,24 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   });
 }
 
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id, cudaGraph_t* graph,
-                                     const cudaGraphNode_t** dependencies, const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* id, cudaGraph_t* graph,
+                                     const cudaGraphNode_t** dependencies,
+                                     const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
   return api([&] {
     const Capture* const capture = stream_at(stream).capturing();
-    out(status) = capture == nullptr ? cudaStreamCaptureStatusNone : capture->is_spoiled ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
+    out(status) = capture == nullptr    ? cudaStreamCaptureStatusNone
+                  : capture->is_spoiled ? cudaStreamCaptureStatusInvalidated
+                                        : cudaStreamCaptureStatusActive;
     if (capture == nullptr) return;
     if (graph != nullptr || dependencies != nullptr) not_covered("the graph of a capture that has not ended");
     if (id != nullptr) *id = capture->id;
   });
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) { return cudaStreamGetCaptureInfo(stream, status); }
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  return cudaStreamGetCaptureInfo(stream, status);
+}
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;

@@ -2,7 +2,9 @@
 
 namespace warpfit::stand_in {
 
-Node& Graph::add(cudaGraphNodeType type, Work work) { return nodes.emplace_back(Node{type, std::move(work), {}, nodes.size()}); }
+Node& Graph::add(cudaGraphNodeType type, Work work) {
+  return nodes.emplace_back(Node{type, std::move(work), {}, nodes.size()});
+}
 
 std::vector<std::size_t> Graph::order() const {
   std::vector<std::size_t> waiting(nodes.size());

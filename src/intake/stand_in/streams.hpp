@@ -56,7 +56,9 @@ class Handles {
     return *found->second;
   }
 
-  static void destroy(const void* handle) { require(all().erase(handle) == 1, cudaErrorInvalidResourceHandle); }
+  static void destroy(const void* handle) {
+    require(all().erase(handle) == 1, cudaErrorInvalidResourceHandle);
+  }
 
   static auto& all() {
     static auto* const objects = new std::map<const void*, std::unique_ptr<Object>>;

@@ -13,9 +13,12 @@ struct Side {
   std::uint64_t address(std::size_t row, std::size_t layer) const {
     return reinterpret_cast<std::uint64_t>(box.start) + row * box.pitch + layer * box.layer_pitch;
   }
-  std::uint64_t offset(std::size_t row, std::size_t layer) const { return address(row, layer) - allocation->address; }
+  std::uint64_t offset(std::size_t row, std::size_t layer) const {
+    return address(row, layer) - allocation->address;
+  }
   std::byte* data(std::size_t row, std::size_t layer) const {
-    return allocation != nullptr ? allocation->data + offset(row, layer) : reinterpret_cast<std::byte*>(address(row, layer));
+    return allocation != nullptr ? allocation->data + offset(row, layer)
+                                 : reinterpret_cast<std::byte*>(address(row, layer));
   }
   bool is_on_device() const { return allocation != nullptr && !allocation->is_on_host(); }
 };
@@ -28,24 +31,29 @@ struct Side {
 Side locate(const Box& box, const cudaExtent& extent, bool must_be_known) {
   const auto address = reinterpret_cast<std::uint64_t>(box.start);
   const bool is_device_address = ptx::slot_of(address) >= ptx::first_device_slot;
-  const Side side{is_device_address ? runtime().memory.near(address) : runtime().memory.holding(address), box};
+  const Side side{is_device_address ? runtime().memory.near(address) : runtime().memory.holding(address),
+                  box};
   require(box.start != nullptr);
   require(extent.height == 1 || box.pitch >= extent.width, cudaErrorInvalidPitchValue);
   if (side.allocation == nullptr) {
     if (must_be_known || is_device_address)
-      refuse("this call takes a pointer for the device's that is not", "check the order of the pointers, and the direction of the copy");
+      refuse("this call takes a pointer for the device's that is not",
+             "check the order of the pointers, and the direction of the copy");
     return side;
   }
   const std::uint64_t bytes = side.address(extent.height - 1, extent.depth - 1) + extent.width - address;
   if (side.allocation->is_freed) refuse("this call uses a buffer that was freed", "free it later");
   if (!side.allocation->holds(address, bytes) && side.allocation->placement != cpu::Placement::registered) {
-    refuse(fmt::format("this call takes {} bytes from byte {} of a buffer of {}", bytes, static_cast<std::int64_t>(side.offset(0, 0)), side.allocation->bytes),
+    refuse(fmt::format("this call takes {} bytes from byte {} of a buffer of {}", bytes,
+                       static_cast<std::int64_t>(side.offset(0, 0)), side.allocation->bytes),
            "give both this call and the allocation their size in bytes");
   }
   return side;
 }
 
-bool is_empty(const cudaExtent& extent) { return extent.width == 0 || extent.height == 0 || extent.depth == 0; }
+bool is_empty(const cudaExtent& extent) {
+  return extent.width == 0 || extent.height == 0 || extent.depth == 0;
+}
 
 template <class Visit>
 void for_each_row(const cudaExtent& extent, const Visit& visit) {
@@ -56,12 +64,14 @@ void for_each_row(const cudaExtent& extent, const Visit& visit) {
 
 void copy(const Side& to, const Side& from, const cudaExtent& extent) {
   for (std::size_t layer = 0; layer < extent.depth && from.is_on_device() && !to.is_on_device(); ++layer)
-    runtime().ledger.check_copy_back(*from.allocation, {from.offset(0, layer), extent.width, extent.height, from.box.pitch});
+    runtime().ledger.check_copy_back(*from.allocation,
+                                     {from.offset(0, layer), extent.width, extent.height, from.box.pitch});
   for_each_row(extent, [&](std::size_t row, std::size_t layer) {
     std::memmove(to.data(row, layer), from.data(row, layer), extent.width);
     if (!to.is_on_device()) return;
     if (from.is_on_device()) {
-      to.allocation->written.copy(to.offset(row, layer), from.allocation->written, from.offset(row, layer), extent.width);
+      to.allocation->written.copy(to.offset(row, layer), from.allocation->written, from.offset(row, layer),
+                                  extent.width);
     } else {
       to.allocation->written.mark(to.offset(row, layer), extent.width);
     }
@@ -75,7 +85,9 @@ Work prepare_copy(Box to, Box from, cudaExtent extent, cudaMemcpyKind kind) {
   if (is_empty(extent)) return [] {};
   const bool is_to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool is_from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-  const auto sides = [=] { return std::pair(locate(to, extent, is_to_device), locate(from, extent, is_from_device)); };
+  const auto sides = [=] {
+    return std::pair(locate(to, extent, is_to_device), locate(from, extent, is_from_device));
+  };
   sides();
   // A graph may run after a buffer has gone, so they are found again.
   return [=] {
@@ -101,7 +113,8 @@ Work prepare_fill(Box to, cudaExtent extent, unsigned value, unsigned element_by
     for_each_row(extent, [&](std::size_t row, std::size_t layer) {
       std::byte* const data = side.data(row, layer);
       if (element_bytes == 1) std::memset(data, static_cast<int>(value), extent.width);
-      for (std::size_t byte = 0; element_bytes > 1 && byte < extent.width; byte += element_bytes) std::memcpy(data + byte, &value, element_bytes);
+      for (std::size_t byte = 0; element_bytes > 1 && byte < extent.width; byte += element_bytes)
+        std::memcpy(data + byte, &value, element_bytes);
       side.allocation->written.mark(side.offset(row, layer), extent.width);
     });
   };

@@ -1,0 +1,138 @@
+#include "intake/cpu_build.hpp"
+
+#include <regex>
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include "intake/build.hpp"
+#include "intake/kernels.hpp"
+#include "intake/nvcc.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+
+namespace warpfit {
+namespace {
+
+constexpr const char* gpu_libraries =
+    "cuda|cudart|cudart_static|cudadevrt|cublas|cublasLt|cufft|cufftw|curand|cusparse|cusolver|cudnn|"
+    "cutensor|nccl|nvrtc|nvjpeg|nvidia-ml|npp[a-z]*";
+
+// Drops what chooses the GPU's code, and the libraries that need a GPU.
+std::vector<std::string> without_gpu_flags(const std::vector<std::string>& flags) {
+  static const std::regex with_value(
+      "-arch|-code|-gencode|--gpu-architecture|--gpu-code|--generate-code|--?cudart|--?cudadevrt|--?dopt");
+  static const std::regex alone(
+      fmt::format("-G|--device-debug|-lineinfo|--generate-line-info|-dlto|-l({})", gpu_libraries));
+  std::vector<std::string> kept;
+  for (std::size_t index = 0; index < flags.size(); ++index) {
+    const std::string& flag = flags[index];
+    const bool names_library =
+        flag == "-l" && index + 1 < flags.size() && std::regex_match(flag + flags[index + 1], alone);
+    if (names_library || std::regex_match(flag, with_value)) {
+      ++index;
+    } else if (!std::regex_match(flag, alone) &&
+               !std::regex_match(flag.substr(0, flag.find('=')), with_value)) {
+      kept.push_back(flag);
+    }
+  }
+  return kept;
+}
+
+struct Symbols {
+  std::set<std::string> defined;
+  std::set<std::string> undefined;
+};
+
+Symbols symbols_of(const std::vector<fs::path>& files) {
+  Symbols symbols;
+  for (const fs::path& file : files) {
+    std::istringstream lines(
+        run_quietly({{"nm", "-P", file.extension() == ".so" ? "-D" : "-g", file.string()}}).output);
+    for (std::string line, name, kind; std::getline(lines, line);) {
+      if (std::istringstream(line) >> name >> kind)
+        (kind == "U" ? symbols.undefined : symbols.defined).insert(name);
+    }
+  }
+  return symbols;
+}
+
+// Defines what the objects call and the stand-in lacks, so that it matters only if the call is made.
+std::string missing_functions(const Symbols& symbols) {
+  static const std::regex needs_gpu(
+      "(__cuda|cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|nccl|nvrtc|nvjpeg|nvml|npp[is]?)["
+      "A-Z]\\w*");
+  std::string code = "void warpfit_not_covered(const char*);\nvoid** __cudaRegisterFatBinary(void*);\n";
+  for (const std::string& name : symbols.undefined) {
+    if (symbols.defined.contains(name) || !std::regex_match(name, needs_gpu)) continue;
+    const bool is_per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
+    const std::string plain = is_per_thread ? name.substr(0, name.rfind('_')) : name;
+    if (name.starts_with("__cudaRegisterLinkedBinary")) {
+      // What the device linker would write for -rdc. The stand-in links the PTX itself.
+      code += fmt::format(
+          "void {}(void (*enter)(void**), void* code) {{ enter(__cudaRegisterFatBinary(code)); }}\n", name);
+    } else if (symbols.defined.contains(plain)) {
+      code += fmt::format(
+          "void {0}(void);\nstatic void (*find_{1}(void))(void) {{ return {0}; }}\nvoid {1}(void) "
+          "__attribute__((ifunc(\"find_{1}\")));\n",
+          plain, name);
+    } else {
+      code += fmt::format("void {}(void) {{ warpfit_not_covered(\"{}\"); }}\n", name, plain);
+    }
+  }
+  return code;
+}
+
+fs::path link_to_stand_in(std::vector<fs::path> objects, const Sources& sources) {
+  objects.push_back(installed_file("lib/libwarpfit_cudart.so"));
+  const Symbols symbols = symbols_of(objects);
+  if (!symbols.defined.contains("main")) {
+    throw InputError(
+        "{} has no main. Say how to launch its kernel: --launch 'kernel<<<grid, block>>>(arguments)'",
+        sources.files.front().string());
+  }
+  objects.insert(objects.end() - 1, compile(cached_text("missing.c", missing_functions(symbols)), "-c", {}));
+  std::vector<std::string> flags = sources.flags;
+  flags.insert(flags.end(), {"--cudart=none", "--cudadevrt=none", "--no-device-link", "-lpthread", "-ldl"});
+  return link(objects, flags);
+}
+
+}  // namespace
+
+CpuProgram build_for_cpu(const Sources& sources, int capability) {
+  Sources optimised = sources;
+  optimised.flags = without_gpu_flags(sources.flags);
+  const int target = nearest_compilable(capability);
+  // The optimiser erases faults. Lines and whole call stacks on the host tell where a launch is.
+  Sources debug = optimised;
+  debug.flags.insert(debug.flags.end(),
+                     {"-G", "-no-compress", fmt::format("-arch=compute_{}", target),
+                      fmt::format("-code=compute_{}", target), "-Xcompiler=-g1,-fno-optimize-sibling-calls"});
+
+  const std::vector<Unit> units = units_of(debug, target);
+  std::vector<fs::path> objects(units.size());
+  CpuProgram program;
+  parallel_for(units.size() + 1, std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
+    if (index > 0) {
+      objects[index - 1] = compile(units[index - 1].file, "-c", units[index - 1].flags);
+      return;
+    }
+    for (const Kernel& kernel : compile_kernels(optimised, target).kernels)
+      program.resources.push_back({kernel.symbol, kernel.resources});
+  });
+  for (const fs::path& file : sources.files) {
+    if (file.extension() == ".o" || file.extension() == ".a" || file.extension() == ".so")
+      objects.push_back(fs::absolute(file));
+  }
+  program.file = link_to_stand_in(std::move(objects), optimised);
+  return program;
+}
+
+std::vector<std::string> library_roots() {
+  std::vector<std::string> roots{"/usr/include/", "/usr/lib/"};
+  const std::string toolkit = nvcc_path().parent_path().parent_path().string();
+  for (const char* below : {"/bin/../", "/include/", "/targets/"}) roots.push_back(toolkit + below);
+  return roots;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,76 @@
+#include "report/check_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace warpfit {
+namespace {
+
+bool has_error(const std::vector<Fault>& faults) {
+  return std::ranges::any_of(faults,
+                             [](const Fault& fault) { return fault.finding.severity == Severity::error; });
+}
+
+void add_to(CheckedLaunch& sum, CheckedLaunch launch) {
+  sum.count += launch.count;
+  sum.blocks += launch.blocks;
+  sum.blocks_checked += launch.blocks_checked;
+  sum.thread_instructions += launch.thread_instructions;
+  if (sum.obstacle.empty()) sum.obstacle = launch.obstacle;
+  for (Fault& fault : launch.faults) merge_fault(sum.faults, std::move(fault));
+  // A size is safe only if it is for every launch.
+  for (std::size_t index = 0; index < std::min(sum.other_blocks.size(), launch.other_blocks.size());
+       ++index) {
+    if (sum.other_blocks[index].is_safe) sum.other_blocks[index] = launch.other_blocks[index];
+  }
+}
+
+}  // namespace
+
+void CheckReport::add_run(CheckResult result, int exit_code, const std::string& label,
+                          const std::vector<Suppression>& suppressions) {
+  bool fails = false;
+  const auto sift = [&](std::vector<Fault>& found) {
+    suppressed += std::erase_if(found, [&](const Fault& fault) {
+      return std::ranges::any_of(suppressions, [&](const Suppression& rule) { return rule.covers(fault); });
+    });
+    fails |= has_error(found);
+  };
+  bool is_whole = result.problems.empty() && exit_code == 0;
+  std::map<std::tuple<std::string, Shape, SourceLine>, std::size_t> positions;
+  for (CheckedLaunch& launch : result.launches) {
+    sift(launch.faults);
+    is_whole &= launch.obstacle.empty();
+    launch.label = label;
+    const auto [position, is_new] =
+        positions.try_emplace({launch.symbol, launch.shape, launch.site}, launches.size());
+    if (is_new) {
+      launches.push_back(std::move(launch));
+    } else {
+      add_to(launches[position->second], std::move(launch));
+    }
+  }
+  sift(result.faults);
+  for (Fault& fault : result.faults) merge_fault(faults, std::move(fault));
+
+  if (exit_code != 0 && !result.was_ended) {
+    result.problems.push_back(fmt::format("the program itself failed, with exit code {}", exit_code));
+    if (program_exit_code == 0) program_exit_code = exit_code;
+  }
+  for (const std::string& problem : result.problems)
+    problems.push_back(label.empty() ? problem : fmt::format("with {}, {}", label, problem));
+  if (!label.empty() && (fails || is_whole)) (fails ? failing_labels : passing_labels).push_back(label);
+}
+
+ExitCode exit_code_of(const CheckReport& report) {
+  bool is_whole = report.problems.empty();
+  for (const CheckedLaunch& launch : report.launches) {
+    if (has_error(launch.faults)) return error_found;
+    is_whole &= launch.obstacle.empty();
+  }
+  return has_error(report.faults) ? error_found : is_whole ? no_error : incomplete;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,138 @@
+#include "helpers/command.hpp"
+
+namespace warpfit {
+namespace {
+
+const std::string programs = "tests/checks/programs/";
+
+const std::string kernels = programs + "kernels.cuh";
+const std::string scale_line = "scale<<<(n + 63) / 64, 64>>>(zeros<float>(n))";
+
+TEST(Check, SaysWhoOverrunsWhatAndHowToMendIt) {
+  const Finished finished = warpfit({"check", programs + "memory.cu", "--", "no_guard", "faulty"});
+  EXPECT_EQ(finished.exit_code, 1);
+  EXPECT_THAT(finished.output,
+              HasSubstr("error: threads 90 to 127 write past the 90 floats of `p` [out-of-bounds]"));
+  EXPECT_THAT(finished.output, HasSubstr("first in block 1, thread 26, at byte 360 of p"));
+  EXPECT_THAT(finished.output, HasSubstr("fix: pass the length and guard"));
+}
+
+TEST(Check, GivesTheLargestBlockThatTheRegistersAllow) {
+  EXPECT_THAT(warpfit({"check", programs + "launches.cu", "--", "registers", "faulty"}).output,
+              HasSubstr("use at most 512 threads"));
+}
+
+TEST(Check, JudgesSharedMemoryByTheChosenDevice) {
+  const Finished finished =
+      warpfit({"check", "--device", "gtx970", programs + "launches.cu", "--", "large_tile", "mended"});
+  EXPECT_EQ(finished.exit_code, 1);
+  EXPECT_THAT(finished.output, HasSubstr("49152 is the most on GeForce GTX 970"));
+}
+
+TEST(Check, RunsTheFeaturesOfOrdinaryPrograms) {
+  const Finished finished = warpfit({"check", programs + "features.cu"});
+  EXPECT_EQ(finished.exit_code, 0) << finished.errors;
+  EXPECT_THAT(finished.output, testing::AllOf(HasSubstr("all right"), HasSubstr("0 errors, 0 warnings")));
+}
+
+TEST(Check, RunsCubAndThrustWithRightResultsAndNoFinding) {
+  const Finished finished = warpfit({"check", programs + "libraries.cu"});
+  EXPECT_EQ(finished.exit_code, 0) << finished.errors;
+  EXPECT_THAT(finished.output,
+              testing::AllOf(HasSubstr("stable_sort of 50021: right"), HasSubstr("0 errors, 0 warnings")));
+}
+
+TEST(Check, AnswersCallsAsAnH100Did) {
+  const Finished finished = warpfit({"check", "--json", programs + "runtime_answers.cu"});
+  EXPECT_EQ(finished.errors, read_file(programs + "runtime_answers.txt"));
+  EXPECT_THAT(finished.output, HasSubstr("the assertion `value == 0` fails"));
+}
+
+TEST(Check, NamesTheFirstFailingSize) {
+  const json report = warpfit_json({"check", kernels, "--launch", scale_line, "--let", "n=64,128,90,0"}, 1);
+  EXPECT_EQ(report.at("first_failing"), "n=90");
+  EXPECT_EQ(report.at("launches").at(3).at("findings").at(0).at("id"), "invalid-launch");
+}
+
+TEST(Check, SuppressesByIdAndPlace) {
+  const auto exit_code = [](const std::string& rule) {
+    return warpfit({"check", "--suppress", rule, programs + "memory.cu", "--", "no_guard", "faulty"})
+        .exit_code;
+  };
+  for (const char* rule : {"out-of-bounds", "out-of-bounds:memory.cu", "out-of-bounds:programs/memory.cu:6"})
+    EXPECT_EQ(exit_code(rule), 0) << rule;
+  for (const char* rule : {"race", "out-of-bounds:emory.cu", "out-of-bounds:memory.cu:7"})
+    EXPECT_EQ(exit_code(rule), 1) << rule;
+  for (const char* rule : {"overrun", "race:", "race:a.cu:0"}) EXPECT_EQ(exit_code(rule), 2) << rule;
+}
+
+TEST(Check, SaysWhichOtherBlockSizesAreSafe) {
+  const json report = warpfit_json(
+      {"check", "--other-blocks", kernels, "--launch",
+       "through_tile<<<12, 64>>>(random<float>(768), 768); per_block<<<2, 64>>>(zeros<int>(4))"});
+  std::map<int, std::string> tile;
+  for (const json& other : report.at("launches").at(0).at("other_blocks"))
+    tile[other.at("block").at(0)] = other.value("id", "safe");
+  EXPECT_EQ(tile.at(32), "safe");
+  EXPECT_EQ(tile.at(128), "safe");
+  EXPECT_EQ(tile.at(192), "out-of-bounds");
+  EXPECT_EQ(report.at("launches").at(1).at("other_blocks").at(0).at("id"), "different-results");
+}
+
+TEST(Check, ASampleFindsTheEdgesAndIsNeverClean) {
+  const auto sampled = [](const char* size, int exit_code) {
+    return warpfit_json({"check", "--sample", "3", kernels, "--launch", scale_line, "--let", size}, exit_code)
+        .at("launches")
+        .at(0);
+  };
+  EXPECT_EQ(sampled("n=640001", 1).at("findings").at(0).at("block"), json({10000, 0, 0}));
+  const json launch = sampled("n=640000", 3);
+  EXPECT_EQ(launch.at("blocks_checked"), 3);
+  EXPECT_THAT(launch.at("unchecked").get<std::string>(), HasSubstr("3 of 10000 blocks"));
+}
+
+TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
+  const auto output_of = [](const char* name) {
+    const Finished finished = warpfit({"check", "--max-instructions", "100000", programs + "uncovered.cu",
+                                       "-lcublas", "--", name, "faulty"});
+    EXPECT_EQ(finished.exit_code, 3) << finished.output << finished.errors;
+    return finished.output;
+  };
+  EXPECT_THAT(output_of("instruction"),
+              testing::ContainsRegex("cannot run `movmatrix[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
+  EXPECT_THAT(output_of("library"), HasSubstr("uses cublasCreate_v2"));
+  EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
+  EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));
+  EXPECT_THAT(output_of("crash"), HasSubstr("exit code 134"));
+  EXPECT_THAT(output_of("no_launch"), HasSubstr("launched no kernel"));
+}
+
+TEST(Check, LinksDeviceCodeAcrossFilesWithOddNamesAndLineEnds) {
+  const Folder folder;
+  const std::string helper =
+      folder.write("aide é.cu", "\xef\xbb\xbf__device__ void put(int* p, int i) {\r\n  p[i] = 1;\r\n}\r\n");
+  const std::string app = folder.write("app.cu",
+                                       "__device__ void put(int*, int);\r\n"
+                                       "static __global__ void k(int* p) { put(p, threadIdx.x); }\r\n"
+                                       "int main() { int* p; cudaMalloc(&p, 40); k<<<1, 11>>>(p); }\r\n");
+  const json launch =
+      warpfit_json({"check", app, helper, "-rdc=true", "--default-stream=per-thread", "-arch=sm_80"}, 1)
+          .at("launches")
+          .at(0);
+  EXPECT_EQ(launch.at("line"), 3);
+  EXPECT_FALSE(launch.contains("unchecked"));
+  const json& finding = launch.at("findings").at(0);
+  EXPECT_EQ(finding.at("file"), helper);
+  EXPECT_EQ(finding.at("line"), 2);
+  EXPECT_EQ(finding.at("callers").at(0), json({{"file", app}, {"line", 2}}));
+}
+
+TEST(Check, RefusesWhatItCannotBuild) {
+  EXPECT_THAT(warpfit({"check", "--", "true"}).errors, HasSubstr("name its source files"));
+  const Finished finished = warpfit({"check", kernels});
+  EXPECT_EQ(finished.exit_code, 2);
+  EXPECT_THAT(finished.errors, HasSubstr("has no main"));
+}
+
+}  // namespace
+}  // namespace warpfit

@@ -1,0 +1,77 @@
+#include <cooperative_groups.h>
+
+#include "twins.cuh"
+
+__global__ void nothing() {}
+__global__ void __launch_bounds__(128) bounded() {}
+
+__global__ void tiled(int* out) {
+  __shared__ int tile[4096];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  out[threadIdx.x] = tile[0];
+}
+
+// Optimised, it keeps all this in registers. Unoptimised, it needs few.
+__global__ void greedy(volatile float* data) {
+  float kept[96];
+  data += 96 * threadIdx.x;
+#pragma unroll
+  for (int index = 0; index < 96; ++index) kept[index] = data[index];
+#pragma unroll
+  for (int index = 0; index < 96; ++index) data[index] = kept[95 - index];
+}
+
+__global__ void rotate(int* values) {
+  values[blockIdx.x] = blockIdx.x;
+  cooperative_groups::this_grid().sync();
+  const int next = values[(blockIdx.x + 1) % gridDim.x];
+  cooperative_groups::this_grid().sync();
+  values[blockIdx.x] = next;
+}
+
+void tall_grid(bool mended) {
+  nothing<<<mended ? dim3(70000, 1) : dim3(1, 70000), 32>>>();  // tall_grid finds invalid-launch
+}
+
+void empty_input(bool mended) {
+  const int n = 0;
+  nothing<<<1, 1>>>();
+  if (n > 0 || !mended) nothing<<<(n + 255) / 256, 256>>>();  // empty_input finds invalid-launch
+}
+
+void swapped(bool mended) {
+  nothing<<<mended ? 4000 : 256, mended ? 256 : 4000>>>();  // swapped finds invalid-launch
+}
+
+void over_bound(bool mended) {
+  bounded<<<1, mended ? 128 : 256>>>();  // over_bound finds invalid-launch
+}
+
+void registers(bool mended) {
+  greedy<<<1, mended ? 512 : 1024>>>(filled(96 * 1024, 1.0F));  // registers finds invalid-launch
+}
+
+void no_opt_in(bool mended) {
+  if (mended) cudaFuncSetAttribute(tiled, cudaFuncAttributeMaxDynamicSharedMemorySize, 40000);
+  tiled<<<1, 32, 40000>>>(unwritten<int>(32));  // no_opt_in finds invalid-launch
+}
+
+void large_tile(bool mended) {
+  const int bytes = mended ? 100000 : 240000;
+  cudaFuncSetAttribute(tiled, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  tiled<<<1, 32, bytes>>>(unwritten<int>(32));  // large_tile finds invalid-launch
+}
+
+void not_resident(bool mended) {
+  int* values = unwritten<int>(5000);
+  void* arguments[] = {&values};
+  // not_resident finds invalid-launch
+  cudaLaunchCooperativeKernel(rotate, mended ? 300 : 5000, 1, arguments);
+  expect(values + 7, 8);
+}
+
+int main(int, char** words) {
+  return run_case(words, {CASE(tall_grid), CASE(empty_input), CASE(swapped), CASE(over_bound),
+                          CASE(registers), CASE(no_opt_in), CASE(large_tile), CASE(not_resident)});
+}

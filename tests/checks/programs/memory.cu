@@ -1,0 +1,165 @@
+#include "twins.cuh"
+
+__global__ void scale(float* p, int n, bool is_guarded) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (is_guarded && i >= n) return;
+  p[i] *= 2;  // no_guard finds out-of-bounds, freed finds out-of-bounds, host_pointer finds out-of-bounds
+}
+
+void no_guard(bool mended) {
+  float* p = filled(90, 1.0F);
+  filled(90, 1.0F);
+  scale<<<2, 64>>>(p, 90, mended);
+  expect(p + 89, 2.0F);
+}
+
+void freed(bool mended) {
+  float* p = filled(64, 1.0F);
+  if (!mended) cudaFree(p);
+  filled(64, 1.0F);
+  scale<<<1, 64>>>(p, 64, true);
+}
+
+void host_pointer(bool mended) {
+  std::vector<float> host(64, 1);
+  if (mended) cudaHostRegister(host.data(), 256, 0);
+  scale<<<1, 64>>>(host.data(), 64, true);
+  expect(host.data() + 63, 2.0F);
+}
+
+__global__ void smooth(const float* in, float* out, bool is_guarded) {
+  const int i = threadIdx.x;
+  out[i] = is_guarded && i == 0 ? 0 : in[i - 1];  // before_start finds out-of-bounds
+}
+
+void before_start(bool mended) {
+  float* in = nullptr;
+  cudaMallocManaged(&in, 128);
+  smooth<<<1, 32>>>(in, unwritten<float>(32), mended);
+}
+
+__global__ void reverse(double* values) {
+  extern __shared__ double tile[];
+  // in_elements finds out-of-bounds, wrong_type finds out-of-bounds
+  tile[threadIdx.x] = values[threadIdx.x];
+}
+
+void in_elements(bool mended) { reverse<<<1, 64, mended ? 64 * sizeof(double) : 64>>>(filled(64, 1.0)); }
+
+void wrong_type(bool mended) {
+  reverse<<<1, 64, 64 * (mended ? sizeof(double) : sizeof(float))>>>(filled(64, 1.0));
+}
+
+__global__ void two_tiles(int* out) {
+  __shared__ int first[32];
+  __shared__ int second[64];
+  second[threadIdx.x] = 1;
+  first[threadIdx.x] = 2;  // small_tile finds out-of-bounds
+  out[threadIdx.x] = second[threadIdx.x];
+}
+
+void small_tile(bool mended) { two_tiles<<<1, mended ? 32 : 64>>>(unwritten<int>(64)); }
+
+__global__ void window(int* out, int width) {
+  int recent[4];
+  int others[4] = {};
+  for (int k = 0; k < width; ++k) recent[k] = k;  // local_array finds out-of-bounds
+  out[threadIdx.x] = recent[3] + others[0];
+}
+
+void local_array(bool mended) {
+  int* out = unwritten<int>(32);
+  window<<<1, 32>>>(out, mended ? 4 : 5);
+  expect(out, 3);
+}
+
+__global__ void sum_four(const float* in, float* out) {
+  const float4 four = reinterpret_cast<const float4*>(in)[threadIdx.x];  // odd_vector finds misaligned
+  out[threadIdx.x] = four.x + four.w;
+}
+
+void odd_vector(bool mended) {
+  sum_four<<<1, 32>>>(filled(132, 1.0F) + (mended ? 4 : 1), unwritten<float>(32));
+}
+
+template <class Index>
+__global__ void rows(char* image, Index pitch) {
+  // signed_wrap finds index-overflow, unsigned_wrap finds index-overflow
+  const Index at = static_cast<Index>(blockIdx.x) * pitch + static_cast<Index>(threadIdx.x);
+  image[at] = 1;
+}
+
+void signed_wrap(bool mended) {
+  char* image = unwritten<char>(size_t{3} << 30);
+  mended ? rows<size_t><<<3, 32>>>(image, 1 << 30) : rows<int><<<3, 32>>>(image, 1 << 30);
+}
+
+void unsigned_wrap(bool mended) {
+  char* image = unwritten<char>(size_t{5} << 30);
+  mended ? rows<size_t><<<5, 32>>>(image, (1 << 30) + 64) : rows<unsigned><<<5, 32>>>(image, (1 << 30) + 64);
+}
+
+template <class Index>
+__global__ void strided(char* bytes, Index n, Index stride) {
+  for (Index i = threadIdx.x; i < n; i += stride) bytes[i] = 1;  // step_wraps finds index-overflow
+}
+
+void step_wraps(bool mended) {
+  char* bytes = unwritten<char>(2'000'000'000);
+  mended ? strided<size_t><<<1, 32>>>(bytes, 2'000'000'000, 1 << 29)
+         : strided<int><<<1, 32>>>(bytes, 2'000'000'000, 1 << 29);
+}
+
+__global__ void number(int* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = i;  // short_grid finds unwritten-output
+}
+
+void short_grid(bool mended) {
+  std::vector<int> host(1000);
+  int* out = unwritten<int>(1000);
+  number<<<(mended ? 1255 : 1000) / 256, 256>>>(out, 1000);
+  cudaMemcpy(host.data(), out, 4000, cudaMemcpyDeviceToHost);  // short_grid also
+  expect(out + 999, 999);
+}
+
+__global__ void total(const int* in, int* sum, int n, bool pads) {
+  __shared__ int tile[64];
+  if (threadIdx.x < n) tile[threadIdx.x] = in[threadIdx.x];  // short_copy finds uninitialized-read
+  if (threadIdx.x >= n && pads) tile[threadIdx.x] = 0;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  int all = 0;
+  for (int k = 0; k < 64; ++k) all += tile[k];  // unpadded finds uninitialized-read
+  atomicAdd(sum, all);                          // no_zero finds uninitialized-read
+}
+
+void unpadded(bool mended) {
+  int* sum = filled(1, 0);
+  total<<<1, 64>>>(filled(50, 1), sum, 50, mended);
+  expect(sum, 50);
+}
+
+void short_copy(bool mended) {
+  int* in = unwritten<int>(64);
+  cudaMemset(in, 0, mended ? 64 * sizeof(int) : 64);
+  total<<<1, 64>>>(in, filled(1, 0), 64, true);
+}
+
+void no_zero(bool mended) {
+  total<<<1, 64>>>(filled(64, 1), mended ? filled(1, 0) : unwritten<int>(1), 64, true);
+}
+
+__global__ void count_in_header(int* counts, int bin) {
+  atomicAdd(counts + bin, 1);  // in_header finds out-of-bounds
+}
+
+void in_header(bool mended) { count_in_header<<<1, 32>>>(filled(8, 0), mended ? 7 : 8); }
+
+int main(int, char** words) {
+  return run_case(words,
+                  {CASE(no_guard), CASE(freed), CASE(host_pointer), CASE(before_start), CASE(in_elements),
+                   CASE(wrong_type), CASE(small_tile), CASE(local_array), CASE(odd_vector), CASE(signed_wrap),
+                   CASE(unsigned_wrap), CASE(step_wraps), CASE(short_grid), CASE(unpadded), CASE(short_copy),
+                   CASE(no_zero), CASE(in_header)});
+}

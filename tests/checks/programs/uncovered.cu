@@ -1,0 +1,27 @@
+#include "twins.cuh"
+
+extern "C" int cublasCreate_v2(void** handle);
+
+__global__ void transpose(unsigned* tile) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(tile[threadIdx.x]));
+}
+
+__global__ void count(long long* out, long long n) {
+  for (long long i = 0; i < n; ++i) *out = i;
+}
+
+void instruction(bool) { transpose<<<1, 32>>>(filled(32, 0U)); }
+void library(bool) { cublasCreate_v2(nullptr); }
+void call(bool) { cudaIpcGetMemHandle(nullptr, nullptr); }
+void long_loop(bool) { count<<<1, 1>>>(unwritten<long long>(1), 1LL << 50); }
+void no_launch(bool) {}
+
+void crash(bool) {
+  count<<<1, 1>>>(unwritten<long long>(1), 1);
+  std::abort();
+}
+
+int main(int, char** words) {
+  return run_case(
+      words, {CASE(instruction), CASE(library), CASE(call), CASE(long_loop), CASE(no_launch), CASE(crash)});
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "cpu/grid.hpp"
+
+namespace warpfit {
+
+// PTX with no variables of its own, and memory to run it on.
+class LoadedPtx {
+ public:
+  explicit LoadedPtx(std::string text) : module_(linkage_.add(ptx::parse_module(std::move(text)))) {}
+
+  template <class T>
+  std::uint64_t upload(const std::vector<T>& values) {
+    cpu::Allocation& allocation = memory_.allocate(cpu::Placement::device, sizeof(T) * values.size());
+    std::memcpy(allocation.data, values.data(), allocation.bytes);
+    allocation.written.mark(0, allocation.bytes);
+    return allocation.address;
+  }
+
+  template <class T>
+  std::vector<T> download(std::uint64_t address) const {
+    const cpu::Allocation& allocation = *memory_.near(address);
+    const auto* const first = reinterpret_cast<const T*>(allocation.data);
+    return {first, first + allocation.bytes / sizeof(T)};
+  }
+
+  // Every parameter has 64 bits.
+  cpu::Job job(const std::string& kernel, const Shape& shape, const std::vector<std::uint64_t>& arguments) {
+    const auto bytes = std::as_bytes(std::span(arguments));
+    programs_.emplace_back(ptx::prepare_kernel(linkage_, *linkage_.find_function(module_, kernel)));
+    return {programs_.back(), memory_, shape, {bytes.begin(), bytes.end()}};
+  }
+
+ private:
+  ptx::Linkage linkage_;
+  const ptx::Module& module_;
+  cpu::Memory memory_;
+  std::deque<cpu::Program> programs_;
+};
+
+inline cpu::Outcome run_unchecked(const cpu::Job& job) {
+  cpu::Audience nobody;
+  return cpu::run_grid(job, nobody);
+}
+
+}  // namespace warpfit
