@@ -22,6 +22,9 @@ add_part(cpu cpu ptx launch)
 # Rows of registers are read as whatever type an instruction names, and each instruction rounds by itself.
 target_compile_options(warpfit_cpu PUBLIC -fno-strict-aliasing PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
 add_part(checks checks cpu)
+# These mostly word messages, and build in half the time so.
+set_source_files_properties(checks/bounds.cpp checks/check.cpp checks/conflict.cpp checks/names.cpp checks/other_blocks.cpp
+                            cpu/builtins.cpp launch/check_files.cpp PROPERTIES COMPILE_OPTIONS -O1)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(warpfit_cpu PUBLIC -march=x86-64-v3)
 endif()
@@ -53,9 +56,14 @@ foreach(header buffers.cuh npy.hpp)
 endforeach()
 
 add_subdirectory(intake/stand_in)
+add_part(saved intake/saved checks)
+add_executable(warpfit-check-capture intake/saved/main.cpp)
+target_link_libraries(warpfit-check-capture PRIVATE warpfit_saved)
+target_compile_options(warpfit-check-capture PRIVATE -O1)
+set_target_properties(warpfit-check-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
 add_part(cli cli gpu intake report)
 add_executable(warpfit cli/main.cpp)
 target_compile_definitions(warpfit PRIVATE WARPFIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpfit PRIVATE warpfit_cli CLI11::CLI11)
-add_dependencies(warpfit warpfit-worker warpfit_capture warpfit_cudart)
+add_dependencies(warpfit warpfit-worker warpfit_capture warpfit_cudart warpfit-check-capture)

@@ -142,6 +142,15 @@ class Checks final : public cpu::Audience {
 
 }  // namespace
 
+bool add_to(CheckedLaunch& launch, const Verdict& verdict) {
+  launch.blocks_checked += verdict.outcome.blocks_run;
+  launch.thread_instructions += verdict.outcome.thread_instructions;
+  bool has_news =
+      !verdict.obstacle.empty() && std::exchange(launch.obstacle, verdict.obstacle) != verdict.obstacle;
+  for (const Fault& fault : verdict.faults) has_news |= merge_fault(launch.faults, fault);
+  return has_news;
+}
+
 Verdict check_launch(const cpu::Job& job, const CheckRequest& request) {
   Checks checks(job, request);
   return checks.verdict(cpu::run_grid(job, checks));

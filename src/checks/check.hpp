@@ -24,4 +24,7 @@ struct Verdict {
 // Runs a launch with every check.
 Verdict check_launch(const cpu::Job& job, const CheckRequest& request);
 
+// True if that added to its faults or changed its obstacle.
+bool add_to(CheckedLaunch& launch, const Verdict& verdict);
+
 }  // namespace warpfit::checks

@@ -159,6 +159,7 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
     case Action::barrier:
       for (const Operand& input : op.in) use(warp, op, input, Use::decides, cpu::all_lanes);
       break;
+    case Action::bulk_copy:
     case Action::start_copy: use(warp, op, op.in[1], Use::addresses, cpu::all_lanes); [[fallthrough]];
     case Action::load:
     case Action::store:

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "checks/values.hpp"
+#include "cpu/mbarrier.hpp"
 
 // How doubts enter and leave memory.
 namespace warpfit::checks {
@@ -63,14 +64,14 @@ void Values::follow_read(const Warp& warp, const Access& access) {
   const cpu::Op& op = access.op;
   const std::uint32_t element = op.mode.type.bytes();
   for (const int lane : Lanes{access.lanes}) {
-    if (op.action == cpu::Action::start_copy) {
+    if (op.is_copy()) {
       for (std::uint32_t byte = 0; byte < access.bytes; ++byte)
         copied_[lane][byte] = doubt_in_memory(warp, access, lane, byte, 1);
     } else if (access.kind == AccessKind::read) {
       for (std::uint32_t index = 0; index < op.out.size(); ++index)
         warps_[warp.index].set(warp.first_row + op.out[index].row, lane,
                                doubt_in_memory(warp, access, lane, index * element, element));
-    } else if (cpu::choice_of<cpu::Atomic>(op) != cpu::Atomic::exchange) {
+    } else if (cpu::choice_of<cpu::Atomic>(op) != cpu::Atomic::exchange && !cpu::initialises_mbarrier(op)) {
       if (const Doubt doubt = doubt_in_memory(warp, access, lane, 0, element); doubt != 0)
         report(doubt, op, Use::leaves);
     }
@@ -106,7 +107,7 @@ void Values::mark_written(const Access& access) {
 void Values::follow_write(const Warp& warp, const Access& access) {
   const cpu::Op& op = access.op;
   const cpu::Region& region = access.region;
-  const bool is_copy = op.action == cpu::Action::start_copy;
+  const bool is_copy = op.is_copy();
   cpu::Mask doubted = is_copy ? access.lanes : 0;
   for (std::size_t index = 1; index < op.in.size() && block_.is_watched() && !is_copy; ++index) {
     if (region.space == Space::global || access.kind == AccessKind::atomic) {

@@ -4,6 +4,8 @@
 #include "cli/progress.hpp"
 #include "intake/cpu_build.hpp"
 #include "intake/cpu_run.hpp"
+#include "intake/nvcc.hpp"
+#include "launch/capture.hpp"
 #include "report/check_report.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
@@ -77,6 +79,16 @@ void check_sources(CheckReport& report, const Sources& sources, CheckRequest req
   shorten_paths(report, sources.files);
 }
 
+void check_capture(CheckReport& report, const fs::path& directory, const CheckRequest& request,
+                   ProgramOutput output) {
+  // Here a damaged capture is bad input, and not a failed run.
+  load_capture(directory);
+  CpuRun run = run_on_cpu({installed_file("libexec/warpfit-check-capture").string(), directory.string(),
+                           cache_directory().string()},
+                          request, output);
+  report.add_run(std::move(run.result), run.exit_code, "", request.suppressions);
+}
+
 void require_vector_instructions() {
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
@@ -92,11 +104,14 @@ ExitCode run_check(const Options& options) {
   const CheckRequest request = request_of(options);
   const ProgramOutput output = options.json ? ProgramOutput::standard_error : ProgramOutput::standard_output;
   require_vector_instructions();
-  const auto* const sources = std::get_if<Sources>(&target);
-  if (sources == nullptr)
+  if (const auto* const sources = std::get_if<Sources>(&target)) {
+    check_sources(report, *sources, request, output);
+  } else if (const auto* const saved = std::get_if<SavedCapture>(&target)) {
+    check_capture(report, saved->directory, request, output);
+  } else {
     throw InputError(
         "check builds the program itself, so name its source files: warpfit check app.cu -- arguments");
-  check_sources(report, *sources, request, output);
+  }
 
   if (interrupted()) report.problems.emplace_back("interrupted");
   if (report.launches.empty() && report.problems.empty())

@@ -287,16 +287,17 @@ bool Block::access_directly(Warp& warp, const Op& op) {
 }
 
 void Block::note_steering(Warp& warp, const Op& op) {
+  U64 sum = 0;
   for (const Operand& operand : op.out) {
-    U64 sum = 0;
     const auto add = [&](const auto* words) {
       for (int lane = 0; lane < lane_count; ++lane)
         sum += (U64{words[lane]} ^ U64{words[lane]} << 7 ^ lane) &
                static_cast<S32>(warp.frame.lane_words.words[lane]);
     };
     operand.words == 1 ? add(warp.frame.read<U32>(operand)) : add(warp.frame.read<U64>(operand));
-    warp.loaded_digest = mix(warp.loaded_digest + sum);
   }
+  warp.last_loaded[op.target] = sum;
+  warp.loaded_digest = mix(warp.loaded_digest + sum);
 }
 
 void Block::load(Warp& warp, const Op& op) {

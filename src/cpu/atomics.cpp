@@ -1,5 +1,6 @@
 #include "cpu/block.hpp"
 #include "cpu/floats.hpp"
+#include "cpu/mbarrier.hpp"
 
 namespace warpfit::cpu {
 namespace {
@@ -41,6 +42,7 @@ U64 combine(const Op& op, U64 old, U64 given, U64 replacement, bool is_global) {
     case Atomic::increment: return is_less ? old + 1 : 0;
     case Atomic::decrement: return old == 0 || old > given ? given : old - 1;
     case Atomic::exchange: return given;
+    case Atomic::mbarrier: return changed_mbarrier(op, old, given);
     default: return old == given ? replacement : old;
   }
 }
@@ -61,6 +63,7 @@ void Block::update(Warp& warp, const Op& op) {
   const Frame& frame = warp.frame;
   const Addresses addresses = addresses_of(warp, op.in[0], op.space);
   const U32 bytes = op.mode.type.bytes();
+  const bool is_mbarrier = choice_of<Atomic>(op) == Atomic::mbarrier;
   Access access(op, AccessKind::atomic, op.bytes);
   for (Mask left = frame.lanes; left != 0;) {
     left = resolve(warp, access, addresses, left);
@@ -71,15 +74,15 @@ void Block::update(Warp& warp, const Op& op) {
     const bool is_contended = is_global && attempt_.is_parallel;
     for (const int lane : Lanes{access.lanes}) {
       for (U32 element = 0; element < op.bytes / bytes; ++element) {
-        const auto change = [&](U64 old) {
-          return combine(op, old, frame.get(op.in[1 + element], lane), frame.get(op.in.back(), lane),
-                         is_global);
-        };
+        const U64 last = frame.get(op.in.back(), lane);
+        const U64 given = is_mbarrier ? last : frame.get(op.in[1 + element], lane);
+        const auto change = [&](U64 old) { return combine(op, old, given, last, is_global); };
         std::byte* const place = access.region.data + access.offsets[lane] + element * bytes;
         const U64 old = bytes == 2   ? change_word<U16>(place, is_contended, change)
                         : bytes == 4 ? change_word<U32>(place, is_contended, change)
                                      : change_word<U64>(place, is_contended, change);
-        if (element < op.out.size()) frame.set(op.out[element], lane, old);
+        if (element < op.out.size())
+          frame.set(op.out[element], lane, is_mbarrier ? mbarrier_result(op, old, given) : old);
       }
     }
     for (const int lane : Lanes{access.outside | access.misaligned}) {

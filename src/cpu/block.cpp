@@ -47,6 +47,8 @@ void Block::start(std::uint64_t number, std::uint64_t rank) {
     warp.rounds = 0;
     warp.poll = nullptr;
     warp.loaded_digest = 0;
+    warp.last_loaded.assign(program().steering_loads, 0);
+    warp.returns = 0;
     warp.cycles = {};
     warp.frame.constants = program().constants.data();
     warp.frame.carry = &warp.carry;

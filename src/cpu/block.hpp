@@ -91,6 +91,7 @@ class Block {
 
   // copies.cpp
   void start_copy(Warp& warp, const Op& op);
+  void copy_in_bulk(Warp& warp, const Op& op);
   void finish_copies(Warp& warp, Mask lanes, std::uint32_t groups_left);
 
   // barriers.cpp

@@ -55,6 +55,7 @@ void Block::call(Warp& warp, const Op& op) {
 }
 
 void Block::leave(Warp& warp, const Op& op) {
+  ++warp.returns;
   const PerLane<std::uint32_t> calls = warp.levels[warp.depth].call;
   for (Mask left = warp.frame.lanes; left != 0; left &= ~warp.frame.lanes) {
     const std::uint32_t pc = calls[first_lane(left)];

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "cpu/arithmetic.hpp"
+#include "cpu/mbarrier.hpp"
 #include "cpu/program.hpp"
 
 namespace warpfit::cpu {
@@ -55,6 +56,17 @@ Action decode_copy(Op& op, const ptx::Spelling& spelling) {
   if (spelling.text == "cp.async.commit_group") return Action::commit_copies;
   if (spelling.text == "cp.async.wait_group" || spelling.text == "cp.async.wait_all")
     return Action::await_copies;
+  // The arrival that this promises comes at once, and so do the copies.
+  if (spelling.has("mbarrier") && spelling.has("arrive") && !spelling.has("noinc")) {
+    op.in.clear();
+    return Action::await_copies;
+  }
+  if (spelling.has("mbarrier::complete_tx::bytes") && op.in.size() == 3 &&
+      has_only(spelling, "async bulk shared::cta shared::cluster global mbarrier::complete_tx::bytes") &&
+      spelling.has("global")) {
+    op.bytes = 16;
+    return Action::bulk_copy;
+  }
   if (op.in.size() < 3 || op.in.size() > 4 ||
       !has_only(spelling, "async ca cg shared shared::cta global L2::64B L2::128B L2::256B"))
     return Action::unsupported;
@@ -92,9 +104,12 @@ Action decode_effect(Op& op) {
   if (name == "bar" || name == "barrier") return decode_barrier(op, spelling);
   if (name == "shfl" || name == "vote" || name == "match" || name == "redux" || name == "elect")
     return decode_collective(op, spelling);
+  if (name == "mbarrier") return decode_mbarrier(op);
   if (name == "cp") return decode_copy(op, spelling);
   if (name == "activemask") return Action::active_mask;
   if (name == "trap" || name == "brkpt") return Action::trap;
+  // Copies here see memory as loads and stores do.
+  if (name == "fence" && (spelling.has("proxy") || spelling.has("mbarrier_init"))) return Action::nothing;
   if (name == "membar" || name == "fence") {
     op.order = order_of(spelling, true);
     return has_only(spelling, "cta cluster gl gpu sys sc acq_rel acquire release") ? Action::fence

@@ -29,6 +29,7 @@ enum class Action : std::uint8_t {
   store,
   atomic,
   start_copy,
+  bulk_copy,
   commit_copies,
   await_copies,
   fence,
@@ -76,6 +77,8 @@ struct Frame;
 using Compute = void (*)(const Op&, const Frame&);
 
 struct Op {
+  bool is_copy() const { return action == Action::start_copy || action == Action::bulk_copy; }
+
   Action action = Action::unsupported;
   Mode mode;
   Compute compute = nullptr;

@@ -106,6 +106,8 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       for (const ptx::Value& value : instruction.out) op.out.push_back(pool.operand_for(value));
       for (const ptx::Value& value : instruction.in) op.in.push_back(pool.operand_for(value));
       op.action = decode(op);
+      if (instruction.steers && (op.action == Action::load || op.action == Action::atomic))
+        op.target = steering_loads++;
       has_barrier |= op.action == Action::barrier;
       has_release |= op.action == Action::fence || op.order.releases;
     }

@@ -42,6 +42,7 @@ enum class Atomic : std::uint8_t {
   decrement,
   exchange,
   compare_and_swap,
+  mbarrier,
 };
 enum class BarrierForm : std::uint8_t { sync, arrive, count, all, any };  // the variant says if it is aligned
 enum class Collective : std::uint8_t {
@@ -84,6 +85,7 @@ struct Program {
   std::vector<std::uint32_t> starts;  // of each routine
   std::unordered_map<std::uint64_t, std::uint32_t> routine_at;
   std::vector<Row> constants;
+  std::uint32_t steering_loads = 0;  // the `target` of each is its number
   bool has_barrier = false;
   bool has_release = false;  // a fence, or an access that releases
 };

@@ -44,6 +44,8 @@ bool pick(Warp& warp, Group& picked, std::uint32_t& join) {
 std::uint64_t steering_digest(const Program& program, const Warp& warp, const Group& group, const Op& loop) {
   const std::uint32_t index = program.index_of(loop) - program.starts[loop.routine];
   std::uint64_t digest = mix(warp.loaded_digest + (std::uint64_t{group.lanes} << 32 | group.pc));
+  for (const std::uint64_t loaded : warp.last_loaded) digest = mix(digest + loaded);
+  digest = mix(digest + warp.returns);
   for (const ptx::SteeringRegister& steering : program.kernel.routines[loop.routine].steering) {
     if (index < steering.first || index > steering.last) continue;
     const Operand operand{steering.value.index, steering.value.index, steering.value.words};
@@ -168,6 +170,7 @@ void Block::run_effect(Warp& warp, const Op& op) {
     case Action::fence: return tell(&Observer::on_fence, warp, op);
     case Action::builtin: return run_builtin(warp, op);
     case Action::start_copy: return start_copy(warp, op);
+    case Action::bulk_copy: return copy_in_bulk(warp, op);
     case Action::await_copies:
       if (!op.in.empty())
         return finish_copies(warp, frame.lanes, static_cast<std::uint32_t>(frame.get(op.in[0], 0)) + 1);

@@ -79,6 +79,9 @@ struct Warp {
   int rounds = 0;
   const Op* poll = nullptr;
   std::uint64_t loaded_digest = 0;
+  // What steers the loops around the one that runs, where that is not in the registers of its frame.
+  std::vector<std::uint64_t> last_loaded;
+  std::uint64_t returns = 0;
   CycleFinder cycles;
   std::uint32_t loop_pc = 0;  // where the last turn ended
   int loop_lane = 0;

@@ -161,6 +161,13 @@ class Lowering {
       return builder_.emit_move(instruction.out[0], instruction.in[0]);
     // What computes nothing is there for an effect that may matter.
     if (instruction.role == Role::compute && instruction.out.empty()) instruction.role = Role::effect;
+    if (spelling.has("mbarrier::complete_tx::bytes") && instruction.in.size() == 4) {
+      // A bulk copy, and then the signal that it is done.
+      const Values signal{instruction.in[3], instruction.in[2]};
+      instruction.in.pop_back();
+      builder_.emit(instruction);
+      instruction = {Role::effect, {"mbarrier.complete_tx.shared.b64"}, {}, signal};
+    }
     builder_.emit(std::move(instruction));
   }
 

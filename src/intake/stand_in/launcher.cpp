@@ -96,12 +96,7 @@ void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits&
   }
   checks::Verdict verdict = checks::check_launch(job, state.request);
   entry.blocks += job.shape.blocks();
-  entry.blocks_checked += verdict.outcome.blocks_run;
-  entry.thread_instructions += verdict.outcome.thread_instructions;
-  bool has_news = is_first || (!verdict.obstacle.empty() && entry.obstacle != verdict.obstacle);
-  if (!verdict.obstacle.empty()) entry.obstacle = verdict.obstacle;
-  for (Fault& fault : verdict.faults) has_news |= merge_fault(entry.faults, std::move(fault));
-  if (has_news) state.ledger.save(*launch.entry);
+  if (checks::add_to(entry, verdict) || is_first) state.ledger.save(*launch.entry);
 
   for (auto& [address, output] : verdict.outputs) {
     cpu::Allocation* const allocation = state.memory.near(address);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/variables.hpp"
 #include "intake/stand_in/api.hpp"
 #include "launch/signature.hpp"
 
@@ -50,39 +51,10 @@ void Modules::load() {
     if (std::string text = ptx_in(image.wrapper); !text.empty())
       added.push_back(image.module = &linkage_.add(ptx::parse_module(std::move(text))));
   }
-  const auto has_storage = [](const ptx::Variable& variable) {
-    return variable.space != ptx::Space::shared && !variable.is_extern;
-  };
-  for (const ptx::Module* module : added) {
-    for (const ptx::Variable& variable : module->variables) {
-      if (!has_storage(variable)) continue;
-      cpu::Allocation& allocation = memory_.allocate(
-          variable.is_managed ? cpu::Placement::managed : cpu::Placement::variable, variable.bytes);
-      allocation.source = variable.source;
-      allocation.written.mark(0, variable.bytes);
-      linkage_.place(variable, allocation.address);
-    }
-  }
-  // Only now are all the addresses known that an initialiser may hold.
-  for (const ptx::Module* module : added) {
-    for (const ptx::Variable& variable : module->variables) {
-      if (has_storage(variable)) initialise(*module, variable);
-    }
-  }
+  cpu::place_variables(added, linkage_, memory_);
   for (const auto& [handle, variable] : variables_) {
     if (variable.is_managed && !added.empty())
       *static_cast<std::uint64_t*>(const_cast<void*>(handle)) = address_of(variable);
-  }
-}
-
-void Modules::initialise(const ptx::Module& module, const ptx::Variable& variable) {
-  std::byte* const data = memory_.near(linkage_.address_of(module, variable.name).value())->data;
-  std::ranges::copy(std::as_bytes(std::span(variable.initial)), data);
-  for (const ptx::Relocation& relocation : variable.relocations) {
-    const std::uint64_t address =
-        linkage_.address_of(module, relocation.symbol).value_or(0) + relocation.addend;
-    const std::uint64_t bits = address >> 8 * std::max(relocation.byte, 0);
-    std::memcpy(data + relocation.offset, &bits, relocation.byte < 0 ? sizeof bits : 1);
   }
 }
 

@@ -46,7 +46,6 @@ class Modules {
     bool is_managed;
   };
 
-  void initialise(const ptx::Module& module, const ptx::Variable& variable);
   std::uint64_t address_of(const Variable& variable) const;
 
   cpu::Memory& memory_;

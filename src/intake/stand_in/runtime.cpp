@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <mutex>
+
+#include "checks/legality.hpp"
 
 namespace warpfit::stand_in {
 namespace {
@@ -15,14 +16,6 @@ thread_local cudaError_t last_error = cudaSuccess;
 std::recursive_mutex& one_at_a_time() {
   static auto* const mutex = new std::recursive_mutex;
   return *mutex;
-}
-
-// A bare compute capability has no number of SMs, and programs need one.
-Device complete(Device device) {
-  constexpr int usual_sms = 16;
-  const auto card = std::ranges::find(cards(), device.architecture.capability, &Card::capability);
-  if (device.sms == 0) device.sms = card == cards().end() ? usual_sms : card->sms;
-  return device;
 }
 
 Runtime* start() {
@@ -46,7 +39,7 @@ Runtime* start() {
 
 Runtime::Runtime(const fs::path& directory)
     : request(read_request(directory)),
-      device(complete(find_device(request.device))),
+      device(checks::with_some_sms(find_device(request.device))),
       ledger(directory),
       modules(memory, request) {}
 
