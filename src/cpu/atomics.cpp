@@ -7,7 +7,12 @@ namespace {
 
 U64 combine_floats(const Op& op, U64 old, U64 given, bool is_global) {
   const ptx::Type type = op.mode.type;
-  if (type.bits == 64) return to_word(from_word<double>(old) + from_word<double>(given));
+  if (type.bits == 64) {
+    const auto a = from_word<double>(old);
+    const auto b = from_word<double>(given);
+    // The adder in L2 hands a NaN on as it is.
+    return is_global && b != b ? given : is_global && a != a ? old : to_word(canonical(a + b, b, a));
+  }
   // The adder in L2 flushes f32 subnormals; shared memory goes through the SM's own.
   const Mode mode{.type = type, .source = type, .flushes = type.bits == 32 && is_global};
   U64 result = 0;

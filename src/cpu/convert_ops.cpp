@@ -47,16 +47,31 @@ double sticky_double(__int128_t value) {
   return value < 0 ? -static_cast<double>(kept) : static_cast<double>(kept);
 }
 
+// To and from f64, a NaN keeps its sign and the start of its payload.
+U64 converted_nan(Mode mode, U64 bits) {
+  const auto fraction_bits = [](ptx::Type type) {
+    return type.bits == 64 ? 52 : format_of(type).fraction_bits;
+  };
+  const U64 sign = U64{1} << (mode.type.bits - 1);
+  const U64 payload = bits << (64 - fraction_bits(mode.source)) >> (64 - fraction_bits(mode.type));
+  const U64 quiet_nan = sign - (U64{1} << (fraction_bits(mode.type) - 1));
+  return (bits >> (mode.source.bits - 1) & 1) * sign | quiet_nan | payload;
+}
+
 U64 convert_element(Mode mode, U64 bits) {
   constexpr ptx::Type f32{ptx::Kind::ieee, 32};
   double value = mode.source.is_integer() ? sticky_double(value_of(bits, mode.source))
-                                          : read_float(bits, mode.source, mode.flushes && mode.source == f32);
+                                          : read_float(bits, mode.source,
+                                                       mode.flushes && mode.source == f32 &&
+                                                           (mode.type == f32 || mode.type.is_integer()));
   if (mode.choice == to_whole) value = whole(value, mode.rounding);
   if (mode.type.is_integer()) {
     const bool involves_64_bits = mode.type.bits == 64 || mode.source.bits == 64;
     if (std::isnan(value)) return involves_64_bits ? extended(U64{1} << (mode.type.bits - 1), mode.type) : 0;
     return clamped(static_cast<__int128_t>(std::clamp(value, -0x1p64, 0x1p64)), mode.type);
   }
+  if (std::isnan(value) && !mode.saturates && (mode.type.bits == 64) != (mode.source.bits == 64))
+    return converted_nan(mode, bits);
   if (mode.type.bits == 64)
     return to_word(mode.saturates ? clamp_to_unit(value) : value != value ? value + value : value);
   if (mode.choice == stays_finite)
@@ -83,7 +98,10 @@ Compute decode_exotic(Op& op, const ptx::Spelling& spelling) {
     return narrow(mode.rectifies && value <= 0 ? 0 : value, formats[mode.variant], mode.rounding,
                   mode.choice == stays_finite);
   };
-  if (spelling.has("tf32")) return one_by_one(op, [](Mode mode, float a) { return narrowed(mode, a) << 13; });
+  if (spelling.has("tf32"))
+    return one_by_one(op, [](Mode mode, float a) {
+      return a != a && mode.rounding == Rounding::away ? to_word(a) >> 13 << 13 : narrowed(mode, a) << 13;
+    });
   if (op.in.size() == 2)
     return one_by_one(op,
                       [](Mode mode, float a, float b) { return narrowed(mode, a) << 8 | narrowed(mode, b); });

@@ -1,4 +1,5 @@
 #include <cfenv>
+#include <cfloat>
 
 #include "cpu/arithmetic.hpp"
 #include "cpu/floats.hpp"
@@ -8,29 +9,48 @@ namespace {
 
 constexpr ptx::Type f32{ptx::Kind::ieee, 32};
 
-void apply_modifiers(const Op& op, const Frame& frame) {
+using Scratch = std::array<Row, 8>;
+
+// Runs the plain form for these lanes, in registers of its own.
+Frame run_plain(const Op& op, const Frame& frame, Mask lanes, Scratch& rows) {
   constexpr std::array host_modes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
   const Op& inner = *op.inner;
-  const ptx::Type source = op.mode.source.kind == ptx::Kind::none ? op.mode.type : op.mode.source;
-  std::array<Row, 8> rows{};
+  const bool flushes =
+      op.mode.flushes && (op.mode.source.kind == ptx::Kind::none ? op.mode.type : op.mode.source) == f32;
   Frame scratch = frame;
   scratch.registers = rows.data();
   for (std::size_t index = 0; index < op.in.size(); ++index) {
-    for (const int lane : Lanes{frame.lanes}) {
-      const U64 bits = frame.get(op.in[index], lane);
-      scratch.set(
-          inner.in[index], lane,
-          op.mode.flushes && source == f32 ? flush_subnormal(static_cast<U32>(bits), single_format) : bits);
+    for (const int lane : Lanes{lanes}) {
+      U64 bits = frame.get(op.in[index], lane);
+      if (flushes)
+        bits = flush_subnormal(to_word(canonical(from_word<float>(static_cast<U32>(bits)))), single_format);
+      scratch.set(inner.in[index], lane, bits);
     }
   }
   const bool is_directed = op.mode.rounding != Rounding::nearest;
   if (is_directed) std::fesetround(host_modes.at(static_cast<int>(op.mode.rounding)));
   inner.compute(inner, scratch);
   if (is_directed) std::fesetround(FE_TONEAREST);
+  return scratch;
+}
+
+// A result that only rounds up to the smallest normal number is flushed too.
+U32 flushed(const Op& op, const Frame& frame, int lane, U32 bits) {
+  if (std::abs(from_word<float>(bits)) != FLT_MIN) return flush_subnormal(bits, single_format);
+  Scratch rows{};
+  std::feclearexcept(FE_UNDERFLOW);
+  run_plain(op, frame, lane_bit(lane), rows);
+  return std::fetestexcept(FE_UNDERFLOW) != 0 ? bits & single_format.sign() : bits;
+}
+
+void apply_modifiers(const Op& op, const Frame& frame) {
+  const Op& inner = *op.inner;
+  Scratch rows{};
+  const Frame scratch = run_plain(op, frame, frame.lanes, rows);
   for (const int lane : Lanes{frame.lanes}) {
     U64 bits = scratch.get(inner.out[0], lane);
     if (op.mode.type == f32) {
-      if (op.mode.flushes) bits = flush_subnormal(static_cast<U32>(bits), single_format);
+      if (op.mode.flushes) bits = flushed(op, frame, lane, static_cast<U32>(bits));
       if (op.mode.saturates) bits = to_word(clamp_to_unit(from_word<float>(static_cast<U32>(bits))));
     } else if (op.mode.saturates) {
       bits = to_word(clamp_to_unit(from_word<double>(bits)));
@@ -51,21 +71,25 @@ Compute decode_approximate(const Op& op, std::string_view name) {
 
 // The coarse f64 forms see and set only the upper word.
 double upper_word(double value) {
+  value = std::bit_cast<double>(std::bit_cast<U64>(value) >> 32 << 32);
   if (std::isnan(value)) return std::bit_cast<double>(U64{0x7fffffff} << 32);
-  return std::isnormal(value) || std::isinf(value)
-             ? std::bit_cast<double>(std::bit_cast<U64>(value) >> 32 << 32)
-             : std::copysign(0.0, value);
+  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0, value) : value;
 }
 
 template <class T>
 Compute decode_typed(Op& op, const ptx::Spelling& spelling) {
   const std::string_view name = spelling.name();
-  if (name == "add") return vectorised(op, [](Mode, T a, T b) { return canonical(a + b); });
-  if (name == "sub") return vectorised(op, [](Mode, T a, T b) { return canonical(a - b); });
-  if (name == "mul") return vectorised(op, [](Mode, T a, T b) { return canonical(a * b); });
-  if (name == "div") return vectorised(op, [](Mode, T a, T b) { return canonical(a / b); });
+  if (name == "add") return vectorised(op, [](Mode, T a, T b) { return canonical(a + b, a, b); });
+  if (name == "sub") return vectorised(op, [](Mode, T a, T b) { return canonical(a - b, a, b); });
+  if (name == "mul") return vectorised(op, [](Mode, T a, T b) { return canonical(a * b, a, b); });
+  // The quick division multiplies by a reciprocal, which is 0 where it would be subnormal.
+  if (name == "div" && spelling.has("approx"))
+    return vectorised(op, [](Mode, T a, T b) {
+      return canonical(std::abs(b) > 0x1p126F ? a * std::copysign(T{0}, b) : a / b);
+    });
+  if (name == "div") return vectorised(op, [](Mode, T a, T b) { return canonical(a / b, b, a); });
   if (name == "fma" || name == "mad")
-    return vectorised(op, [](Mode, T a, T b, T c) { return canonical(std::fma(a, b, c)); });
+    return vectorised(op, [](Mode, T a, T b, T c) { return canonical(std::fma(a, b, c), a, c, b); });
   if (name == "rcp") return vectorised(op, [](Mode, T a) { return canonical(1 / a); });
   if (name == "sqrt") return vectorised(op, [](Mode, T a) { return canonical(std::sqrt(a)); });
   if (name == "rsqrt")

@@ -61,7 +61,10 @@ U32 write_small_float(double value, Mode mode) {
   if (mode.rectifies && value <= 0) value = 0;
   const FloatFormat format = format_of(mode.type);
   const U32 bits = narrow(value, format, mode.rounding);
-  return mode.flushes ? flush_subnormal(bits, format) : bits;
+  // Twice the value is rounded to full precision, and so shows what only rounds up to a normal number.
+  const bool is_tiny =
+      mode.flushes && (narrow(2 * value, format, mode.rounding) & format.nan()) >> format.fraction_bits < 2;
+  return is_tiny ? bits & format.sign() : bits;
 }
 
 std::uint8_t extreme_flags(const ptx::Spelling& spelling) {

@@ -34,11 +34,17 @@ U32 flush_subnormal(U32 bits, FloatFormat format);
 double read_float(U64 bits, ptx::Type type, bool flushes);
 U32 write_small_float(double value, Mode mode);
 
-// The GPU has one NaN for the results of f32 arithmetic.
-template <class T>
-T canonical(T value) {
-  if constexpr (std::is_same_v<T, float>) return value != value ? std::bit_cast<float>(0x7fffffff) : value;
-  return value;
+// The GPU has one NaN for the results of f32 arithmetic. For f64 it hands on a NaN among the inputs: of
+// these, the last.
+template <class T, class... Inputs>
+T canonical(T value, [[maybe_unused]] Inputs... inputs) {
+  if constexpr (std::is_same_v<T, float>) {
+    return value != value ? std::bit_cast<float>(0x7fffffff) : value;
+  } else {
+    ((value = inputs != inputs ? std::bit_cast<double>(std::bit_cast<U64>(inputs) | U64{1} << 51) : value),
+     ...);
+    return value;
+  }
 }
 
 template <class T>

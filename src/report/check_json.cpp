@@ -48,13 +48,13 @@ Json json_of(const CheckedLaunch& launch) {
   Json json{{"kernel", parse_signature(launch.symbol).full}};
   json.update(json_of(launch.shape));
   json.update(json_of(launch.site));
-  if (!launch.label.empty()) json["let"] = launch.label;
+  if (!launch.label.empty()) json["values"] = launch.label;
   json.update({{"count", launch.count},
                {"blocks", launch.blocks},
                {"blocks_checked", launch.blocks_checked},
                {"thread_instructions", launch.thread_instructions},
                {"findings", json_of(launch.faults)}});
-  if (!launch.obstacle.empty()) json["unchecked"] = launch.obstacle;
+  if (!launch.obstacle.empty()) json["skipped"] = launch.obstacle;
   for (const OtherBlock& other : launch.other_blocks) json["other_blocks"].push_back(json_of(other));
   return json;
 }

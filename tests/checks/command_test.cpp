@@ -88,7 +88,7 @@ TEST(Check, ASampleFindsTheEdgesAndIsNeverClean) {
   EXPECT_EQ(sampled("n=640001", 1).at("findings").at(0).at("block"), json({10000, 0, 0}));
   const json launch = sampled("n=640000", 3);
   EXPECT_EQ(launch.at("blocks_checked"), 3);
-  EXPECT_THAT(launch.at("unchecked").get<std::string>(), HasSubstr("3 of 10000 blocks"));
+  EXPECT_THAT(launch.at("skipped").get<std::string>(), HasSubstr("3 of 10000 blocks"));
 }
 
 TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
@@ -120,7 +120,7 @@ TEST(Check, LinksDeviceCodeAcrossFilesWithOddNamesAndLineEnds) {
           .at("launches")
           .at(0);
   EXPECT_EQ(launch.at("line"), 3);
-  EXPECT_FALSE(launch.contains("unchecked"));
+  EXPECT_FALSE(launch.contains("skipped"));
   const json& finding = launch.at("findings").at(0);
   EXPECT_EQ(finding.at("file"), helper);
   EXPECT_EQ(finding.at("line"), 2);

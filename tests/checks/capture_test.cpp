@@ -1,0 +1,50 @@
+#include "launch/capture.hpp"
+
+#include "helpers/command.hpp"
+#include "intake/nvcc.hpp"
+
+namespace warpfit {
+namespace {
+
+// A launch of `scale` with 128 threads, as the recorder would have saved it.
+std::string save_launch(const Folder& folder, std::uint64_t floats, const std::string& flag,
+                        std::uint64_t count = 1) {
+  constexpr std::uint64_t address = 0x7f00'0000'0000;
+  Capture capture{folder.path("saved")};
+  create_capture_directory(capture.directory);
+  run_nvcc({"-cubin", "-arch=sm_90", flag, "-x", "cu", "tests/checks/programs/kernels.cuh", "-o",
+            blob_path(capture.directory, "code").string()});
+  write_file(blob_path(capture.directory, "data"), std::string(4 * floats, '\0'));
+  Argument pointer(sizeof address);
+  set_word(pointer, 0, address);
+  Launch& launch = capture.launches.emplace_back();
+  launch.symbol = "_Z5scalePf";
+  launch.shape = {{2, 1, 1}, {64, 1, 1}};
+  launch.capability = 90;
+  launch.count = count;
+  launch.snapshots = {
+      {"code", {pointer}, {{address, 4 * floats, MemoryKind::device, "", {"data"}, {"data"}}}}};
+  save_capture(capture);
+  return capture.directory.string();
+}
+
+TEST(CheckCapture, FindsAnOverrunAndQuotesItsInstruction) {
+  for (const char* flag : {"-lineinfo", "-G"}) {
+    const Folder folder;
+    const Finished finished = warpfit({"check", save_launch(folder, 90, flag)});
+    EXPECT_EQ(finished.exit_code, 1) << finished.errors;
+    EXPECT_THAT(finished.output,
+                testing::AllOf(HasSubstr("threads 90 to 127 write past"), HasSubstr("| st.")));
+  }
+}
+
+TEST(CheckCapture, IsCleanOnlyWithPtxAndEveryLaunch) {
+  const Folder folder;
+  warpfit_json({"check", save_launch(folder, 128, "-lineinfo")}, 0);
+  warpfit_json({"check", save_launch(folder, 128, "-lineinfo", 5)}, 3);
+  const json report = warpfit_json({"check", save_launch(folder, 128, "-O2")}, 3);
+  EXPECT_THAT(report.at("launches").at(0).at("skipped").get<std::string>(), HasSubstr("holds no PTX"));
+}
+
+}  // namespace
+}  // namespace warpfit
