@@ -21,7 +21,7 @@ std::string ArrayName::element_at(std::uint64_t offset) const {
   if (source.name.empty() || source.element_bytes == 0)
     return fmt::format("byte {} of {}", distance, title());
   if (source.element_bytes == bytes && offset < bytes) return title();
-  return fmt::format("`{}[{}]`", source.name, distance / source.element_bytes);
+  return fmt::format("element {} of {}", distance / source.element_bytes, title());
 }
 
 ArrayName name_of(const cpu::Job& job, const cpu::Allocation& allocation, std::uint64_t offset) {

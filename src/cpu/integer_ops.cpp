@@ -17,14 +17,16 @@ T high_half(T a, T b) {
 
 S32 saturated(S64 value) { return static_cast<S32>(std::clamp<S64>(value, INT32_MIN, INT32_MAX)); }
 
-// The low bits of these do not depend on the sign, or on the bits above them.
+// The low bits of these do not depend on the sign. The others are cleared, so that a 16-bit counter that has
+// wrapped is seen to repeat itself.
 template <class T>
 Compute decode_modular(const Op& op, std::string_view name) {
-  if (name == "add") return vectorised(op, [](Mode, T a, T b) { return a + b; });
-  if (name == "sub") return vectorised(op, [](Mode, T a, T b) { return a - b; });
-  if (name == "neg") return vectorised(op, [](Mode, T a) { return -a; });
-  if (name == "mul") return vectorised(op, [](Mode, T a, T b) { return a * b; });
-  if (name == "mad") return vectorised(op, [](Mode, T a, T b, T c) { return a * b + c; });
+  using Word = WordOf<T>;
+  if (name == "add") return vectorised(op, [](Mode, Word a, Word b) -> T { return a + b; });
+  if (name == "sub") return vectorised(op, [](Mode, Word a, Word b) -> T { return a - b; });
+  if (name == "neg") return vectorised(op, [](Mode, Word a) -> T { return -a; });
+  if (name == "mul") return vectorised(op, [](Mode, Word a, Word b) -> T { return a * b; });
+  if (name == "mad") return vectorised(op, [](Mode, Word a, Word b, Word c) -> T { return a * b + c; });
   return nullptr;
 }
 
@@ -76,7 +78,7 @@ Compute decode_typed(const Op& op, const ptx::Spelling& spelling) {
   if constexpr (std::is_signed_v<T>) {
     if (name == "abs") return vectorised(op, [](Mode, T a) -> Word { return a < 0 ? -Word(a) : a; });
   }
-  return decode_modular<Word>(op, name);
+  return decode_modular<std::make_unsigned_t<T>>(op, name);
 }
 
 Compute decode_saturating(const Op& op, const ptx::Spelling& spelling) {

@@ -95,7 +95,8 @@ Value Instance::address_of(std::uint32_t index, std::int64_t offset) {
     object->second =
         builder_.new_local_object({frame_offsets_[index] + extent.offset, extent.bytes, extent.source});
   // An object's address is as aligned as its place in the frame.
-  return builder_.local_address(object->second, offset - extent.offset + extent.offset % frame_unit);
+  return builder_.local_address(
+      object->second, offset - extent.offset + (frame_offsets_[index] + extent.offset) % frame_unit);
 }
 
 Value Instance::read_symbol(const Operand& operand, Type type) {
