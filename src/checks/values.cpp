@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checks/names.hpp"
+#include "ptx/reserved.hpp"
 
 namespace warpfit::checks {
 namespace {
@@ -41,6 +42,10 @@ void Values::on_block_start() {
   last_reasons_.clear();
   for (WarpDoubts& warp : warps_) warp.clear();
   std::ranges::fill(shared_, never_written);
+  for (const ptx::Object& array : block_.program().kernel.shared) {
+    if (array.source.name == ptx::reserved_shared.source.name)
+      std::fill_n(&shared_[array.offset], array.bytes, 0);
+  }
 }
 
 Doubt Values::doubt_for(const Reason& reason) {

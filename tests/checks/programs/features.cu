@@ -69,6 +69,7 @@ __global__ void groups(int* out) {
   } else {
     value += __shfl_xor_sync(~0U, 200, 1);
   }
+  value += cg::tiled_partition<64>(cg::this_thread_block()).shfl(threadIdx.x == 40 ? 7000 : 0, 40);
   out[threadIdx.x] = value + 1000 * __syncthreads_count(threadIdx.x < 5);
 }
 
@@ -96,7 +97,7 @@ T* managed(size_t count) {
 }
 
 void language() {
-  int* out = managed<int>(32);
+  int* out = managed<int>(64);
   const int given[2] = {10000, 20000};
   cudaMemcpyToSymbol(offsets, given, sizeof given);
   calls<<<1, 32>>>(out);
@@ -105,11 +106,11 @@ void language() {
 
   double* real = managed<double>(3);
   mathematics<<<1, 1>>>(real, 0.75F);
-  groups<<<1, 32>>>(out);
+  groups<<<1, 64>>>(out);
   cudaDeviceSynchronize();
   EXPECT(std::abs(real[0] - (std::sin(750000.0) + std::pow(0.75, 2.5) + std::erf(0.75))) < 1e-6);
   EXPECT(std::abs(real[1] - std::exp(0.75) * std::cos(7.5e9)) < 1e-14 && real[2] == 10.5);
-  EXPECT(out[8] == 11 + 200 + 5000 && out[31] == 27 + 100 + 5000);
+  EXPECT(out[8] == 11 + 200 + 12000 && out[31] == 27 + 100 + 12000);
 
   Padded* records = managed<Padded>(20);
   for (int i = 0; i < 10; ++i) records[i] = {'x', 1.0 * i};

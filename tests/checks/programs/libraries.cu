@@ -1,6 +1,7 @@
 // CUB and Thrust, at sizes that leave partial tiles. It fails unless every result is right.
 #include <thrust/device_vector.h>
 #include <thrust/sort.h>
+#include <thrust/transform.h>
 
 #include <algorithm>
 #include <cub/block/block_radix_sort.cuh>
@@ -87,7 +88,9 @@ int main() {
     with_storage(
         [&](void* at, size_t& bytes) { cub::DeviceRadixSort::SortKeys(at, bytes, raw(in), raw(out), n); });
     expect("DeviceRadixSort", out, sorted);
-    out = in;
+    thrust::transform(in.begin(), in.end(), out.begin(), thrust::negate<int>{});
+    thrust::transform(out.begin(), out.end(), out.begin(), thrust::negate<int>{});
+    expect("thrust::transform", out, host);
     thrust::sort(out.begin(), out.end());
     expect("thrust::sort", out, sorted);
     thrust::stable_sort(in.begin(), in.end(), ByLastDigit{});

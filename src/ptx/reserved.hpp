@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ptx/module.hpp"
+
+namespace warpfit::ptx {
+
+// What the system adds to a block's shared memory, for cooperative groups. It starts as zeros.
+inline const Variable reserved_shared{.name = "",
+                                      .space = Space::shared,
+                                      .bytes = 1024,
+                                      .alignment = 16,
+                                      .source = {"reserved shared memory", "", 0}};
+
+}  // namespace warpfit::ptx
