@@ -101,10 +101,27 @@ std::string Findings::threads_of(const Entry& entry) const {
 
 std::vector<Fault> Findings::faults() const {
   std::vector<Fault> faults;
+  // Code that counts on lockstep races between nearly all of its lines, for one cause. By array and file: the
+  // first such fault, and all their lines.
+  std::map<std::pair<std::string, std::string>, std::pair<std::size_t, std::set<int>>> lockstep;
   for (const auto& [key, entry] : entries_) {
     if (explained_.contains({std::get<2>(key), std::get<0>(key)})) continue;
+    const Finding& finding = entry.fault.finding;
+    if (finding.id == "race" && finding.severity == Severity::error && std::get<1>(entry.order) == 0 &&
+        entry.fault.other.file == finding.file) {
+      auto& [first, lines] = lockstep[{entry.fault.buffer, finding.file}];
+      const bool is_same_cause = lines.contains(finding.line) || lines.contains(entry.fault.other.line);
+      if (lines.empty()) first = faults.size();
+      if (lines.empty() || is_same_cause) lines.insert({finding.line, entry.fault.other.line});
+      if (is_same_cause) continue;
+    }
     Fault& fault = faults.emplace_back(entry.fault);
     if (!entry.verb.empty()) fault.finding.message.insert(0, threads_of(entry));
+  }
+  for (const auto& [array, group] : lockstep) {
+    if (group.second.size() > 2)
+      faults[group.first].finding.message +=
+          fmt::format("; lanes of a warp race among lines {}", fmt::join(group.second, ", "));
   }
   return faults;
 }

@@ -11,7 +11,7 @@ Mark* PageHistory::add(int plane) {
 void PageHistory::split(int cell_bits) {
   const int added_bits = this->cell_bits() - cell_bits;
   count_bits_ += added_bits;
-  for (int plane = 0; plane < 3; ++plane) {
+  for (int plane = 0; plane < planes; ++plane) {
     const cpu::Zeroed<Mark> old(planes_[plane], std::free);
     if (!old) continue;
     planes_[plane] = nullptr;

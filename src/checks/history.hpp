@@ -26,9 +26,10 @@ using Mark = std::uint32_t;
 inline constexpr std::uint32_t most_stamps = 1 << 27;
 
 // The marks of a page. A cell is as wide as the narrowest access so far. It has a mark for the last plain
-// write, and two for reads and atomics since.
+// write, two for reads since, and two for atomics. Each such plane takes memory only once it is used.
 class PageHistory {
  public:
+  static constexpr int planes = 5;
   static constexpr int page_bits = 12;
   static constexpr std::uint32_t page_bytes = 1 << page_bits;
 
@@ -37,6 +38,7 @@ class PageHistory {
   void fit(int access_bits) {
     if (access_bits < cell_bits()) split(access_bits);
   }
+  bool has(int plane) const { return planes_[plane] != nullptr; }
   Mark get(int plane, std::uint32_t cell) const {
     return planes_[plane] != nullptr ? planes_[plane][cell] : 0;
   }
@@ -53,7 +55,7 @@ class PageHistory {
   Mark* add(int plane);
 
   // All zeros is a new page, so that a table of them costs nothing until it is touched.
-  std::array<Mark*, 3> planes_;
+  std::array<Mark*, planes> planes_;
   std::uint8_t count_bits_;
   bool is_locked_;
 };

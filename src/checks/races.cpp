@@ -11,6 +11,9 @@ using cpu::lane_count;
 using cpu::Strength;
 
 constexpr int write_plane = 0;
+// Each is the first of two.
+constexpr int read_planes = 1;
+constexpr int atomic_planes = 3;
 
 std::uint8_t traits_of(const cpu::Access& access, bool has_fenced) {
   const cpu::Op& op = access.op;
@@ -98,14 +101,17 @@ class Races::Visit {
   const Earlier& earlier(int plane, Mark mark) {
     Earlier& known = earlier_[plane];
     const std::uint32_t number = mark / lane_count;
-    if (known.number == number) return known;
+    if (known.number != number) look_up(known, number);
+    return known;
+  }
+
+  void look_up(Earlier& known, std::uint32_t number) const {
     known.number = number;
     known.stamp = is_shared_ ? races_.shared_stamps_[number - races_.first_shared_stamp_]
                              : races_.history_.stamp(number);
     known.distance = distance_between(known.stamp.moment, stamp_.moment);
     known.conflict = conflict_between(known.stamp.traits, stamp_.traits, known.distance, is_shared_);
     known.is_settled = races_.ordering_.is_settled(known.stamp.moment, warp_.index);
-    return known;
   }
 
   // Says whether the mark happens before this lane, and notes a race where it must but does not.
@@ -162,35 +168,44 @@ class Races::Visit {
     return mark_ == 0 ? 0 : mark_ + lane;
   }
 
-  void visit(PageHistory& page, std::uint32_t cell, int lane, std::uint32_t byte) {
-    // How readily each of the two side marks gives way: to nothing, to an access after it, or to any.
-    enum Claim { stands, is_ordered, is_covered };
-    std::array<Claim, 3> claims{};
-    for (int plane = 0; plane < 3; ++plane) {
-      const Mark old = page.get(plane, cell);
-      claims[plane] = is_covered;
-      if (old < first_mark_) continue;
-      const Earlier& then = earlier(plane, old);
-      const bool is_before = check(then, old, lane, byte, page.cell_bits());
-      // Whatever comes after an atomic that was read also comes after the atomics that led to its value.
-      const bool is_observed =
-          observes_ && then.conflict == Conflict::none && (then.stamp.traits & writes) != 0;
-      if (is_observed || (stamp_.traits == writes && plane != write_plane)) {
-        page.set(plane, cell, 0);
-      } else {
-        claims[plane] = !is_before ? stands : then.stamp.traits == stamp_.traits ? is_covered : is_ordered;
-      }
+  // How readily a mark gives way: not at all, to an access that comes after it, or with nothing lost.
+  enum Claim { stands, is_ordered, is_covered };
+
+  [[gnu::always_inline]] Claim examine(PageHistory& page, int plane, std::uint32_t cell, int lane,
+                                       std::uint32_t byte) {
+    const Mark old = page.get(plane, cell);
+    if (old < first_mark_) return is_covered;
+    const Earlier& then = earlier(plane, old);
+    const bool is_before = check(then, old, lane, byte, page.cell_bits());
+    // Whatever comes after an atomic that was read also comes after the atomics that led to its value.
+    const bool is_observed =
+        observes_ && then.conflict == Conflict::none && (then.stamp.traits & writes) != 0;
+    if (!is_observed && stamp_.traits != writes)
+      return !is_before ? stands : then.stamp.traits == stamp_.traits ? is_covered : is_ordered;
+    page.set(plane, cell, 0);
+    return is_covered;
+  }
+
+  [[gnu::always_inline]] void visit(PageHistory& page, std::uint32_t cell, int lane, std::uint32_t byte) {
+    const int own = (stamp_.traits & writes) != 0 ? atomic_planes : read_planes;
+    const int other = atomic_planes + read_planes - own;
+    if (page.get(write_plane, cell) >= first_mark_) examine(page, write_plane, cell, lane, byte);
+    if (page.has(other)) {
+      examine(page, other, cell, lane, byte);
+      examine(page, other + 1, cell, lane, byte);
     }
+    const bool has_own = page.has(own);
+    const Claim first = has_own ? examine(page, own, cell, lane, byte) : is_covered;
+    const Claim second = has_own && page.has(own + 1) ? examine(page, own + 1, cell, lane, byte) : is_covered;
     if ((stamp_.traits & (writes | is_atomic)) == writes) return page.set(write_plane, cell, mark(lane));
-    if (claims[1] != stands || claims[2] != stands)
-      return page.set(claims[1] >= claims[2] && (claims[1] == is_covered || claims[2] == stands) ? 1 : 2,
-                      cell, mark(lane));
+    if (first != stands || second != stands)
+      return page.set(first >= second ? own : own + 1, cell, mark(lane));
     // Of three that are unordered, the two furthest apart are kept: no barrier comes after only those.
-    const Earlier& first = earlier_[1];
-    const Earlier& second = earlier_[2];
-    if (first.distance > distance_between(first.stamp.moment, second.stamp.moment) ||
-        (first.stamp.traits == second.stamp.traits && first.stamp.traits != stamp_.traits))
-      page.set(2, cell, mark(lane));
+    const Earlier& one = earlier_[own];
+    const Earlier& two = earlier_[own + 1];
+    if (one.distance > distance_between(one.stamp.moment, two.stamp.moment) ||
+        (one.stamp.traits == two.stamp.traits && one.stamp.traits != stamp_.traits))
+      page.set(own + 1, cell, mark(lane));
   }
 
   Races& races_;
@@ -202,7 +217,7 @@ class Races::Visit {
   bool has_finer_order_;
   const bool observes_;
   Mark mark_ = 0;
-  std::array<Earlier, 3> earlier_;
+  std::array<Earlier, PageHistory::planes> earlier_;
   boost::container::small_vector<Race, 2> races_found_;
 };
 

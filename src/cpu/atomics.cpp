@@ -62,6 +62,20 @@ U64 change_word(std::byte* place, bool is_contended, const Change& change) {
   return old;
 }
 
+// The commonest atomic by far.
+void add_words(const Access& access, const Frame& frame, bool is_contended) {
+  const U32* const amounts = frame.read<U32>(access.op.in[1]);
+  std::byte* const data = access.region.data;
+  PerLane<U32> olds;
+  for (const int lane : Lanes{access.lanes}) {
+    U32& word = *reinterpret_cast<U32*>(data + access.offsets[lane]);
+    olds[lane] = is_contended ? std::atomic_ref(word).fetch_add(amounts[lane], std::memory_order_relaxed)
+                              : std::exchange(word, word + amounts[lane]);
+  }
+  for (const int lane : Lanes{access.op.out.empty() ? 0 : access.lanes})
+    frame.set(access.op.out[0], lane, olds[lane]);
+}
+
 }  // namespace
 
 void Block::update(Warp& warp, const Op& op) {
@@ -77,7 +91,9 @@ void Block::update(Warp& warp, const Op& op) {
     announce(warp, access);
     const bool is_global = access.region.space == ptx::Space::global;
     const bool is_contended = is_global && attempt_.is_parallel;
-    for (const int lane : Lanes{access.lanes}) {
+    const bool counts = op.bytes == 4 && op.mode.type.is_integer() && choice_of<Atomic>(op) == Atomic::add;
+    if (counts) add_words(access, frame, is_contended);
+    for (const int lane : Lanes{counts ? 0 : access.lanes}) {
       for (U32 element = 0; element < op.bytes / bytes; ++element) {
         const U64 last = frame.get(op.in.back(), lane);
         const U64 given = is_mbarrier ? last : frame.get(op.in[1 + element], lane);

@@ -164,7 +164,7 @@ Compute decode_move(const Op& op) {
 
 Compute decode_address(const Op& op, const ptx::Spelling& spelling) {
   constexpr U64 shared_base = ptx::slot_start(ptx::shared_slot);
-  if (!has_only(spelling, "to shared shared::cta local global const param")) return nullptr;
+  if (!has_only(spelling, "to shared shared::cta shared::cluster local global const param")) return nullptr;
   if (spelling.name() == "cvta") {
     if (spelling.space() != ptx::Space::shared) return nullptr;
     if (spelling.has("to")) return vectorised(op, [](Mode, U64 a) { return a - shared_base; });

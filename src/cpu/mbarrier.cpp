@@ -44,7 +44,7 @@ Action decode_mbarrier(Op& op) {
                     flag(completes, {"complete_tx"}) | flag(tests, {"test_wait", "try_wait"}) |
                     flag(by_parity, {"parity"});
   op.bytes = sizeof(State);
-  op.space = spelling.has("shared::cluster") ? ptx::Space::shared : spelling.space();
+  op.space = spelling.space();
   const bool orders = !spelling.has("relaxed");
   op.order = {Strength::relaxed, Scope::block, orders && (op.mode.variant & tests) != 0,
               orders && (op.mode.variant & (arrives | completes)) != 0};

@@ -17,8 +17,7 @@ class Types {
   // Through typedefs and qualifiers.
   const Entry* plain(std::uint32_t offset) const {
     const Entry* type = at(offset);
-    while (type != nullptr && type->bytes == 0 && type->tag != Tag::array && !is_pointer(*type))
-      type = at(type->type);
+    while (type != nullptr && is_another_name(*type)) type = at(type->type);
     return type;
   }
 
@@ -57,7 +56,15 @@ class Types {
  private:
   static constexpr int deepest_member = 3;
 
-  static bool is_pointer(const Entry& type) { return type.tag == Tag::pointer || type.tag == Tag::reference; }
+  static bool is_pointer(const Entry& type) {
+    return type.tag == Tag::pointer || type.tag == Tag::reference || type.tag == Tag::rvalue_reference;
+  }
+
+  // Any other type that refers to one has a size of its own, and is better left unknown than guessed.
+  static bool is_another_name(const Entry& type) {
+    return type.tag == Tag::alias || type.tag == Tag::const_type || type.tag == Tag::volatile_type ||
+           type.tag == Tag::restrict_type;
+  }
 
   std::vector<const Entry*> children(const Entry& parent, Tag tag) const {
     std::vector<const Entry*> found;

@@ -24,9 +24,14 @@ enum class Tag : std::uint16_t {
   pointer = 0x0f,
   reference = 0x10,
   structure = 0x13,
+  alias = 0x16,
   inlined_call = 0x1d,
   subrange = 0x21,
+  const_type = 0x26,
   variable = 0x34,
+  volatile_type = 0x35,
+  restrict_type = 0x37,
+  rvalue_reference = 0x42,
 };
 
 // A debugging information entry, with the attributes that warpfit uses.

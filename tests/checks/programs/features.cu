@@ -1,5 +1,6 @@
 // The language and runtime features that ordinary programs use. It fails unless every result is right.
 #include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -63,6 +64,7 @@ __global__ void groups(int* out) {
   namespace cg = cooperative_groups;
   const auto tile = cg::tiled_partition<8>(cg::this_thread_block());
   int value = tile.shfl(static_cast<int>(threadIdx.x), 3);
+  value += static_cast<int>(cg::reduce(tile, 1.0F, cg::plus<float>{})) - 8;
   // The lanes meet by two different instructions.
   if (threadIdx.x % 2 == 0) {
     value += __shfl_xor_sync(~0U, 100, 1);

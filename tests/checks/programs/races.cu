@@ -193,9 +193,21 @@ void no_wait(bool mended) {
   expect(out + 31, 9);
 }
 
+// Every line races with the others, for one cause.
+__global__ void warp_scan(int* out, bool has_sync) {
+  __shared__ int tile[32];
+  tile[threadIdx.x] = 1;  // many_lines also
+  if (has_sync) __syncwarp();
+  const int left = tile[threadIdx.x ^ 1];  // many_lines finds race
+  out[threadIdx.x] = left + tile[31 - threadIdx.x];
+}
+
+void many_lines(bool mended) { warp_scan<<<1, 32>>>(unwritten<int>(32), mended); }
+
 int main(int, char** words) {
-  return run_case(words, {CASE(one_particle), CASE(one_particle_blocks), CASE(no_barrier), CASE(early_reuse),
-                          CASE(lockstep), CASE(narrow_sync), CASE(late_clear), CASE(one_byte),
-                          CASE(same_value), CASE(bare_lock), CASE(block_fence), CASE(no_acquire),
-                          CASE(last_block), CASE(block_atomic), CASE(early_arrival), CASE(no_wait)});
+  return run_case(words,
+                  {CASE(one_particle), CASE(one_particle_blocks), CASE(no_barrier), CASE(early_reuse),
+                   CASE(lockstep), CASE(narrow_sync), CASE(late_clear), CASE(one_byte), CASE(same_value),
+                   CASE(bare_lock), CASE(block_fence), CASE(no_acquire), CASE(last_block), CASE(block_atomic),
+                   CASE(early_arrival), CASE(no_wait), CASE(many_lines)});
 }
