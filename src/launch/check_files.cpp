@@ -10,8 +10,29 @@
 namespace warpfit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, finding, callers, library, other, other_role, has_thread, block,
-                                   thread, buffer, offset, call_stack)
+
+// Not Finding's own conversion: its table of severities is destroyed before the program's last results are
+// written.
+template <class Record, class Visit>
+void for_each_field(Record& fault, const Visit& visit) {
+  auto& finding = fault.finding;
+  std::apply([&](auto&... fields) { (visit(fields), ...); },
+             std::tie(finding.id, finding.message, finding.fix, finding.file, finding.line, fault.callers,
+                      fault.library, fault.other, fault.other_role, fault.has_thread, fault.block,
+                      fault.thread, fault.buffer, fault.offset, fault.call_stack));
+}
+
+void to_json(nlohmann::json& list, const Fault& fault) {
+  list.push_back(fault.finding.severity == Severity::error);
+  for_each_field(fault, [&](const auto& field) { list.push_back(field); });
+}
+
+void from_json(const nlohmann::json& list, Fault& fault) {
+  std::size_t index = 0;
+  fault.finding.severity = list.at(index).get<bool>() ? Severity::error : Severity::warning;
+  for_each_field(fault, [&](auto& field) { list.at(++index).get_to(field); });
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OtherBlock, shape, is_safe, id, reason, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedLaunch, symbol, shape, call_stack, count, blocks, blocks_checked,
                                    thread_instructions, faults, obstacle, other_blocks)

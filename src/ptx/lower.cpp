@@ -16,7 +16,8 @@ using Unsupported = Instance::Unsupported;
 constexpr std::size_t inlining_limit = 400'000;
 
 Role role_of(const Spelling& spelling) {
-  static const std::set<std::string_view> effects{
+  // Never destroyed, since the destructor of a static object may launch a kernel.
+  static const auto& effects = *new std::set<std::string_view>{
       "bar",   "barrier",   "membar", "fence", "shfl",  "vote",     "match",    "redux",   "activemask",
       "elect", "nanosleep", "trap",   "cp",    "brkpt", "mbarrier", "prefetch", "pmevent", "griddepcontrol"};
   const std::string_view name = spelling.name();

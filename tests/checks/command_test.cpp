@@ -107,6 +107,13 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
   EXPECT_THAT(output_of("no_launch"), HasSubstr("launched no kernel"));
 }
 
+TEST(Check, GoesOnWhileTheProgramExits) {
+  const json report = warpfit_json({"check", programs + "uncovered.cu", "--", "at_exit", "faulty"}, 1);
+  EXPECT_EQ(report.at("program").at("exit_code"), 0);
+  EXPECT_EQ(report.at("launches").at(0).at("count"), 3);
+  EXPECT_EQ(report.at("launches").at(1).at("findings").at(0).at("id"), "out-of-bounds");
+}
+
 TEST(Check, LinksDeviceCodeAcrossFilesWithOddNamesAndLineEnds) {
   const Folder folder;
   const std::string helper =
