@@ -15,10 +15,18 @@ struct Configuration {
   std::vector<std::uint64_t> stack = call_stack();
 };
 
-// A launch's arguments may themselves launch.
-thread_local std::vector<Configuration> configurations;
-// That of the chevrons, since the launch itself is made from a stub on the kernel's own line.
-thread_local std::vector<std::uint64_t> stack_of_chevrons;
+// The chevrons that a thread has evaluated and not yet launched: a launch's arguments may themselves launch.
+// These are never destroyed, since a thread's own objects go before the exit handlers, which may launch.
+struct Chevrons {
+  std::vector<Configuration> open;
+  // The launch itself is made from a stub on the kernel's own line.
+  std::vector<std::uint64_t> last_stack;
+};
+
+Chevrons& chevrons() {
+  thread_local auto* const own = new Chevrons;
+  return *own;
+}
 
 Image& image_at(void** handle) { return *reinterpret_cast<Image*>(handle); }
 
@@ -68,17 +76,17 @@ WARPFIT_EXPORT char __cudaInitModule(void** /*image*/) {
 
 WARPFIT_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,
                                                     cudaStream_t stream) {
-  configurations.push_back({grid, block, shared_bytes, stream});
+  chevrons().open.push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
 WARPFIT_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, std::size_t* shared_bytes,
                                                       cudaStream_t* stream) {
   return api([&] {
-    require(!configurations.empty(), cudaErrorMissingConfiguration);
-    const Configuration with = configurations.back();
-    configurations.pop_back();
-    stack_of_chevrons = with.stack;
+    require(!chevrons().open.empty(), cudaErrorMissingConfiguration);
+    const Configuration with = chevrons().open.back();
+    chevrons().open.pop_back();
+    chevrons().last_stack = with.stack;
     std::tie(*grid, *block, *shared_bytes, *stream) =
         std::tie(with.grid, with.block, with.shared_bytes, with.stream);
   });
@@ -90,7 +98,7 @@ WARPFIT_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* fun
 
 WARPFIT_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
                                               std::size_t shared_bytes, cudaStream_t stream) {
-  return launch(kernel, {grid, block, shared_bytes, stream, stack_of_chevrons}, arguments, false);
+  return launch(kernel, {grid, block, shared_bytes, stream, chevrons().last_stack}, arguments, false);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 

@@ -30,9 +30,9 @@ void Graph::run() const {
 
 Stream& stream_at(cudaStream_t handle) {
   static auto* const legacy = new Stream;
-  thread_local Stream own;
+  thread_local auto* const own = new Stream;
   if (handle == nullptr || handle == cudaStreamLegacy) return *legacy;
-  return handle == cudaStreamPerThread ? own : Handles<Stream>::at(handle);
+  return handle == cudaStreamPerThread ? *own : Handles<Stream>::at(handle);
 }
 
 void submit(cudaStream_t stream, cudaGraphNodeType type, Work work) {
