@@ -51,7 +51,7 @@ int wait_for(bp::child child) {
 }  // namespace
 
 std::optional<fs::path> find_program(const std::string& name) {
-  const fs::path path = name.find('/') == std::string::npos ? bp::search_path(name) : fs::path(name);
+  fs::path path = name.find('/') == std::string::npos ? bp::search_path(name) : fs::path(name);
   if (!fs::is_regular_file(path) || access(path.c_str(), X_OK) != 0) return std::nullopt;
   return path;
 }

@@ -87,6 +87,7 @@ Simulation summing() {
 
 std::vector<std::string> reasons(const Tuning& tuning) {
   std::vector<std::string> all;
+  all.reserve(tuning.trials.size());
   for (const Trial& trial : tuning.trials) all.push_back(trial.verdict.reason);
   return all;
 }

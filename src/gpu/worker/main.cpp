@@ -78,7 +78,7 @@ int main() try {
   command.socket().assign(boost::asio::local::stream_protocol(), warpfit::Helper::descriptor);
   warpfit::Server server;
   for (std::string line; std::getline(command, line);) {
-    command << warpfit::to_line(server.answer(nlohmann::json::parse(line))) << std::endl;
+    command << warpfit::to_line(server.answer(nlohmann::json::parse(line))) << '\n' << std::flush;
   }
   // Tidying up would wait for a kernel that hangs.
   std::_Exit(0);

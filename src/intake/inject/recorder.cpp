@@ -52,7 +52,8 @@ void Recorder::after_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     parts_.add_loss(fmt::format("one of the program's kernels failed: {}", driver::describe(result)));
   }
   follow_objects(id, data);
-  if (!starts_gpu_work(data.functionName) || this_call().depth == 0 || --this_call().depth > 0) return;
+  if (!starts_gpu_work(data.functionName) || this_call().depth == 0) return;
+  if (--this_call().depth > 0) return;
 
   const auto passing = std::move(this_call().passing);
   const auto alone = std::move(this_call().alone);
