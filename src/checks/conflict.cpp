@@ -15,7 +15,7 @@ const char* verb_of(const cpu::Op& op, bool is_write) {
 std::string remark_on(Conflict conflict) {
   switch (conflict) {
     case Conflict::same_value: return ", though both write the same value";
-    case Conflict::both_volatile: return ": both are volatile, so either may come first";
+    case Conflict::both_volatile: return ": volatile allows that, but either may come first";
     case Conflict::no_acquire: return " but a flag that is read without a fence after it";
     case Conflict::lockstep: return ": volatile does not keep threads in step";
     case Conflict::narrow_scope: return ": an atomic's scope is only its own block";

@@ -30,8 +30,14 @@ inline Conflict conflict_between(unsigned one, unsigned other, Distance distance
   if ((either & writes) == 0) return Conflict::none;
   if ((one & strong) == 0 || (other & strong) == 0) return Conflict::plain;
   if (distance == Distance::other_block && (either & is_block_scoped) != 0) return Conflict::narrow_scope;
-  if ((either & is_atomic) != 0) return Conflict::none;
-  return is_shared || distance == Distance::same_warp ? Conflict::lockstep : Conflict::both_volatile;
+  // The memory model orders nothing between these, but allows them. That is meant only for flags and
+  // counters.
+  if ((either & is_volatile) == 0 || (either & polls) != 0) return Conflict::none;
+  if ((either & is_atomic) != 0)
+    return (one & other & writes) == 0 || (either & may_signal) != 0 ? Conflict::none
+                                                                     : Conflict::both_volatile;
+  const bool is_near = is_shared || distance == Distance::same_warp;
+  return is_near && (either & may_signal) == 0 ? Conflict::lockstep : Conflict::both_volatile;
 }
 
 struct Race {

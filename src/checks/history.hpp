@@ -10,8 +10,10 @@ namespace warpfit::checks {
 enum Trait : std::uint8_t {
   writes = 1,
   is_volatile = 2,
-  is_atomic = 4,  // or a relaxed load or store, or a volatile one that is used as such
+  is_atomic = 4,  // or a relaxed load or store, or a volatile load that polls
   is_block_scoped = 8,
+  polls = 16,       // a loop waits for its value
+  may_signal = 32,  // a volatile store after a fence, as of a flag
 };
 
 // An access by a warp. All the memory that it touched refers to it.

@@ -9,6 +9,7 @@ std::uint64_t above(std::uint64_t key, std::uint64_t bit) { return bit == 0 ? ke
 
 }  // namespace
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it cannot follow reference counts.
 Knowledge::Knowledge(std::uint64_t key, std::uint32_t time) {
   if (time != 0) root_ = new Node{key, 0, time, {}, {}};
 }
@@ -44,5 +45,6 @@ Knowledge::Link Knowledge::join(const Link& one, const Link& other) {
   if (low == one->low && high == one->high) return one;
   return fork(one->key, one->bit, std::move(low), std::move(high));
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace warpfit::checks

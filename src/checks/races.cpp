@@ -18,12 +18,11 @@ constexpr int atomic_planes = 3;
 std::uint8_t traits_of(const cpu::Access& access, bool has_fenced) {
   const cpu::Op& op = access.op;
   const bool is_write = access.kind != AccessKind::read;
-  // A volatile flag is written after a fence, and read in a loop that waits for it.
-  const bool is_flag = is_write ? has_fenced : op.source->polls;
-  const int strength = op.order.strength == Strength::weak                 ? 0
-                       : op.order.strength == Strength::relaxed || is_flag ? is_atomic
-                                                                           : is_volatile;
-  return (is_write ? writes : 0) | strength | (op.order.scope == cpu::Scope::block ? is_block_scoped : 0);
+  const int traits = (is_write ? writes : 0) | (op.order.scope == cpu::Scope::block ? is_block_scoped : 0);
+  if (op.order.strength == Strength::weak) return traits;
+  if (op.source->polls) return traits | is_atomic | polls;
+  if (op.order.strength == Strength::relaxed) return traits | is_atomic;
+  return traits | is_volatile | (is_write && has_fenced ? may_signal : 0);
 }
 
 bool is_same(const Stamp& one, const Stamp& other) {
@@ -145,10 +144,8 @@ class Races::Visit {
     if (then.distance == Distance::other_block) races_.block_.require_order();
     Conflict conflict = then.conflict;
     if (ordered == Ordered::but_for_fence) {
-      // Without the fence, only a load that the L1 cache may answer can see an old value.
-      if (access_.kind != AccessKind::read || access_.op.order.skips_l1 ||
-          then.distance != Distance::other_block)
-        return;
+      // CUDA's own guide hands on volatile results so: what goes past the L1 cache meets no old value.
+      if (access_.op.order.skips_l1) return;
       conflict = Conflict::no_acquire;
     } else if (writes_same_value(then, then_lane, lane, byte, bytes)) {
       if (conflict != Conflict::plain) return;

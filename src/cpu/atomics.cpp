@@ -11,7 +11,9 @@ U64 combine_floats(const Op& op, U64 old, U64 given, bool is_global) {
     const auto a = from_word<double>(old);
     const auto b = from_word<double>(given);
     // The adder in L2 hands a NaN on as it is.
-    return is_global && b != b ? given : is_global && a != a ? old : to_word(canonical(a + b, b, a));
+    return is_global && std::isnan(b)   ? given
+           : is_global && std::isnan(a) ? old
+                                        : to_word(canonical(a + b, b, a));
   }
   // The adder in L2 flushes f32 subnormals; shared memory goes through the SM's own.
   const Mode mode{.type = type, .source = type, .flushes = type.bits == 32 && is_global};

@@ -73,7 +73,7 @@ U64 convert_element(Mode mode, U64 bits) {
   if (std::isnan(value) && !mode.saturates && (mode.type.bits == 64) != (mode.source.bits == 64))
     return converted_nan(mode, bits);
   if (mode.type.bits == 64)
-    return to_word(mode.saturates ? clamp_to_unit(value) : value != value ? value + value : value);
+    return to_word(mode.saturates ? clamp_to_unit(value) : std::isnan(value) ? value + value : value);
   if (mode.choice == stays_finite)
     return narrow(mode.rectifies && value <= 0 ? 0 : value, format_of(mode.type), mode.rounding, true);
   mode.flushes &= mode.type == f32;
@@ -100,7 +100,8 @@ Compute decode_exotic(Op& op, const ptx::Spelling& spelling) {
   };
   if (spelling.has("tf32"))
     return one_by_one(op, [](Mode mode, float a) {
-      return a != a && mode.rounding == Rounding::away ? to_word(a) >> 13 << 13 : narrowed(mode, a) << 13;
+      return std::isnan(a) && mode.rounding == Rounding::away ? to_word(a) >> 13 << 13
+                                                              : narrowed(mode, a) << 13;
     });
   if (op.in.size() == 2)
     return one_by_one(op,
@@ -161,7 +162,7 @@ Compute decode_conversion(Op& op) {
   }
   if (spelling.text == "cvt.rzi.s32.f32")
     return vectorised(op, [](Mode, float a) {
-      return a != a ? 0 : a >= 0x1p31F ? INT32_MAX : static_cast<S32>(std::max(a, -0x1p31F));
+      return std::isnan(a) ? 0 : a >= 0x1p31F ? INT32_MAX : static_cast<S32>(std::max(a, -0x1p31F));
     });
   if (from.kind == ptx::Kind::bfloat && to == ptx::Type{ptx::Kind::ieee, 32} && !op.mode.flushes)
     return vectorised(op, [](Mode, U32 a) { return a << 16; });

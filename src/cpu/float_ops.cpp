@@ -94,8 +94,9 @@ Compute decode_typed(Op& op, const ptx::Spelling& spelling) {
   if (name == "sqrt") return vectorised(op, [](Mode, T a) { return canonical(std::sqrt(a)); });
   if (name == "rsqrt")
     return vectorised(op, [](Mode, T a) { return canonical(static_cast<T>(1 / std::sqrt(double{a}))); });
-  if (name == "abs") return vectorised(op, [](Mode, T a) { return canonical(a != a ? a + a : std::abs(a)); });
-  if (name == "neg") return vectorised(op, [](Mode, T a) { return canonical(a != a ? a + a : -a); });
+  if (name == "abs")
+    return vectorised(op, [](Mode, T a) { return canonical(std::isnan(a) ? a + a : std::abs(a)); });
+  if (name == "neg") return vectorised(op, [](Mode, T a) { return canonical(std::isnan(a) ? a + a : -a); });
   if (name == "copysign") return vectorised(op, [](Mode, T a, T b) { return std::copysign(b, a); });
   if (name != "min" && name != "max") return nullptr;
   op.mode.choice = extreme_flags(spelling);
@@ -106,13 +107,12 @@ template <class T>
 Compute decode_test(Op& op, const ptx::Spelling& spelling) {
   op.mode.choice = spelling.which({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
   if (op.mode.choice > 5) return nullptr;
-  return one_by_one(op,
-                    [](Mode mode, T a) {
-                      const bool is_subnormal = std::fpclassify(a) == FP_SUBNORMAL;
-                      return std::array<bool, 6>{
-                          std::isfinite(a), std::isinf(a), a == a, a != a, std::isfinite(a) && !is_subnormal,
-                          is_subnormal}[mode.choice];
-                    });
+  return one_by_one(op, [](Mode mode, T a) {
+    const bool is_subnormal = std::fpclassify(a) == FP_SUBNORMAL;
+    return std::array<bool, 6>{
+        std::isfinite(a), std::isinf(a), !std::isnan(a), std::isnan(a), std::isfinite(a) && !is_subnormal,
+        is_subnormal}[mode.choice];
+  });
 }
 
 }  // namespace

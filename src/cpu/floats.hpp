@@ -39,9 +39,9 @@ U32 write_small_float(double value, Mode mode);
 template <class T, class... Inputs>
 T canonical(T value, [[maybe_unused]] Inputs... inputs) {
   if constexpr (std::is_same_v<T, float>) {
-    return value != value ? std::bit_cast<float>(0x7fffffff) : value;
+    return std::isnan(value) ? std::bit_cast<float>(0x7fffffff) : value;
   } else {
-    ((value = inputs != inputs ? std::bit_cast<double>(std::bit_cast<U64>(inputs) | U64{1} << 51) : value),
+    ((value = std::isnan(inputs) ? std::bit_cast<double>(std::bit_cast<U64>(inputs) | U64{1} << 51) : value),
      ...);
     return value;
   }
@@ -61,10 +61,10 @@ template <class T>
 T extreme(std::uint8_t flags, T a, T b) {
   const bool is_negative = std::signbit(a) != std::signbit(b);
   if ((flags & xors_signs) != 0) std::tie(a, b) = std::pair(std::abs(a), std::abs(b));
-  if (a != a && b != b) return b + b;
-  if ((flags & keeps_nan) != 0 && (a != a || b != b)) return a + b;
+  if (std::isnan(a) && std::isnan(b)) return b + b;
+  if ((flags & keeps_nan) != 0 && (std::isnan(a) || std::isnan(b))) return a + b;
   const bool is_less = a < b || (a == b && std::signbit(a));
-  const T result = a != a ? b : b != b ? a : is_less == ((flags & takes_larger) != 0) ? b : a;
+  const T result = std::isnan(a) ? b : std::isnan(b) ? a : is_less == ((flags & takes_larger) != 0) ? b : a;
   return (flags & xors_signs) != 0 && is_negative ? -result : result;
 }
 

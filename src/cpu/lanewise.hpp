@@ -41,7 +41,7 @@ WordOf<T> to_word(T value) {
 
 // The low bits of a value as an integer of this type.
 inline U64 extended(U64 value, ptx::Type type) {
-  const int unused = 64 - 8 * type.bytes();
+  const int unused = (64 - 8 * type.bytes()) & 63;
   return type.is_signed() ? static_cast<U64>(static_cast<S64>(value << unused) >> unused)
                           : value << unused >> unused;
 }

@@ -56,7 +56,7 @@ class CycleFinder {
   bool is_cycling_ = false;
 };
 
-struct Warp {
+struct Warp {  // NOLINT(clang-analyzer-optin.performance.Padding): members are grouped by use
   std::uint32_t thread(int lane) const { return index * lane_count + lane; }
 
   std::uint32_t index = 0;

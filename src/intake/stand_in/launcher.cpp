@@ -149,9 +149,10 @@ Work prepare_launch(const void* function, const Shape& shape, void** arguments, 
   const ptx::Kernel& code = kernel.program->kernel;
   if (code.entry().needs_cluster) not_covered("thread block clusters");
   Launch launch{kernel, shape, std::vector<std::byte>(code.parameter_bytes), is_cooperative, {}};
-  require(arguments != nullptr || code.parameters.empty());
-  for (const ptx::Parameter& parameter : code.parameters)
+  for (const ptx::Parameter& parameter : code.parameters) {
+    require(arguments != nullptr);
     std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.variable->bytes);
+  }
   if (state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol))
     launch.entry = state.ledger.entry_for(kernel.symbol, shape, stack);
 

@@ -109,6 +109,18 @@ void bare_lock(bool mended) {
   expect(sum, 320);
 }
 
+__global__ void store_beside_lock(int* lock, volatile int* last, bool all_lock) {
+  const bool locks = all_lock || blockIdx.x == 0;
+  while (locks && atomicCAS(lock, 0, 1) != 0) {
+  }
+  __threadfence();
+  *last = blockIdx.x;  // unlocked_store warns race
+  __threadfence();
+  if (locks) *static_cast<volatile int*>(lock) = 0;
+}
+
+void unlocked_store(bool mended) { store_beside_lock<<<3, 1>>>(filled(1, 0), filled(1, 0), mended); }
+
 enum class Fence { none, block, device };
 
 __device__ void fence(Fence kind) {
@@ -209,5 +221,5 @@ int main(int, char** words) {
                   {CASE(one_particle), CASE(one_particle_blocks), CASE(no_barrier), CASE(early_reuse),
                    CASE(lockstep), CASE(narrow_sync), CASE(late_clear), CASE(one_byte), CASE(same_value),
                    CASE(bare_lock), CASE(block_fence), CASE(no_acquire), CASE(last_block), CASE(block_atomic),
-                   CASE(early_arrival), CASE(no_wait), CASE(many_lines)});
+                   CASE(early_arrival), CASE(no_wait), CASE(unlocked_store), CASE(many_lines)});
 }
