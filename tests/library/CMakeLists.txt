@@ -6,6 +6,13 @@ foreach(source calls flat huge images ragged_folds ragged_maps ../../examples/li
   add_test(NAME Library.${name} COMMAND ${program})
   set_tests_properties(Library.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu LABELS gpu
                        ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CUDAToolkit_LIBRARY_DIR})
+  # The same device code on the CPU, at a size that spans several tiles, with every check on.
+  if(NOT name STREQUAL huge)
+    add_test(NAME Library.${name}.UnderCheck
+             COMMAND warpfit check ${CMAKE_CURRENT_SOURCE_DIR}/${source}.cu -I${PROJECT_SOURCE_DIR}/include
+                     --extended-lambda -- 20000)
+    set_tests_properties(Library.${name}.UnderCheck PROPERTIES ENVIRONMENT WARPFIT_CACHE=${PROJECT_BINARY_DIR}/cache)
+  endif()
 endforeach()
 add_custom_target(library_tests ALL DEPENDS ${programs})
 
