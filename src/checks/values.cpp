@@ -43,7 +43,7 @@ void Values::on_block_start() {
   for (WarpDoubts& warp : warps_) warp.clear();
   std::ranges::fill(shared_, never_written);
   for (const ptx::Object& array : block_.program().kernel.shared) {
-    if (array.source.name == ptx::reserved_shared.source.name)
+    if (array.source.name == ptx::reserved_shared().source.name)
       std::fill_n(&shared_[array.offset], array.bytes, 0);
   }
 }

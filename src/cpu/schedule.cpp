@@ -131,7 +131,9 @@ const Op* Block::run_group(Warp& warp, Group& group, std::uint32_t join) {
         join = std::min(join, parted.pc);
         warp.frame.select(group.lanes &= ~parted.lanes);
       }
-      if (loops && (warp.rounds += warp.poll != nullptr ? cost_of_polling : 1) >= rounds_in_turn) return &op;
+      if (!loops) continue;
+      warp.rounds += warp.poll != nullptr ? cost_of_polling : 1;
+      if (warp.rounds >= rounds_in_turn) return &op;
     } else if (op.action < Action::barrier) {
       run_effect(warp, op);
     } else if (op.action != Action::exchange || !exchange_at_once(warp, op)) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <sstream>
 
 #include "launch/check_files.hpp"
@@ -53,7 +54,8 @@ class HostLines {
         current = &lines_[std::stoull(text, nullptr, 16)];
       } else if (const std::size_t colon = text.rfind(':');
                  current != nullptr && current->file.empty() && colon != std::string::npos) {
-        SourceLine line{text.substr(0, colon), std::atoi(text.c_str() + colon + 1)};
+        SourceLine line{text.substr(0, colon)};
+        std::from_chars(text.data() + colon + 1, text.data() + text.size(), line.line);
         if (line.line != 0 && !is_library(line.file)) *current = std::move(line);
       }
     }

@@ -17,6 +17,7 @@ struct Section {
 Section parse_section(Lexer& lexer);
 
 enum class Tag : std::uint16_t {
+  none = 0,
   array = 0x01,
   class_type = 0x02,
   parameter = 0x05,

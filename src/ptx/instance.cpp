@@ -103,7 +103,7 @@ Value Instance::address_of(std::uint32_t index, std::int64_t offset) {
 Value Instance::read_symbol(const Operand& operand, Type type) {
   if (operand.name == "WARP_SZ") return Value::constant(32);
   if (operand.name == "%reserved_smem_offset_1")
-    return Value::constant(builder_.shared_address(reserved_shared));
+    return Value::constant(builder_.shared_address(reserved_shared()));
   if (operand.name.starts_with('%'))
     return builder_.emit_value(Role::special, operand.name, type.bits == 64 ? 2 : 1, {});
   const Variable* variable = builder_.linkage().find_variable(*function_.module, operand.name);

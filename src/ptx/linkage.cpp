@@ -8,7 +8,7 @@ namespace warpfit::ptx {
 namespace {
 
 template <class Names>
-typename Names::mapped_type find_in(const Names& names, const Module& from, std::string_view name) {
+auto find_in(const Names& names, const Module& from, std::string_view name) {
   auto found = names.find({&from, name});
   if (found == names.end()) found = names.find({nullptr, name});
   return found == names.end() ? nullptr : found->second;

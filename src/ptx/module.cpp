@@ -1,5 +1,7 @@
 #include "ptx/module.hpp"
 
+#include <charconv>
+
 #include "ptx/debug_info.hpp"
 #include "ptx/declarations.hpp"
 
@@ -92,7 +94,7 @@ std::unique_ptr<Module> parse_module(std::string text) {
   while (!lexer.peek().empty()) {
     if (lexer.accept(".target")) {
       const std::string_view target = lexer.take();
-      module->target = std::atoi(std::string(target.substr(target.find('_') + 1)).c_str());
+      std::from_chars(target.begin() + (target.find('_') + 1), target.end(), module->target);
       while (lexer.accept(",")) lexer.take();
     } else if (lexer.accept(".address_size")) {
       lexer.expect("64");

@@ -3,13 +3,13 @@
 namespace warpfit {
 namespace {
 
-const std::string programs = "tests/checks/programs/";
+constexpr const char* kernels = "tests/checks/programs/kernels.cuh";
+constexpr const char* scale_line = "scale<<<(n + 63) / 64, 64>>>(zeros<float>(n))";
 
-const std::string kernels = programs + "kernels.cuh";
-const std::string scale_line = "scale<<<(n + 63) / 64, 64>>>(zeros<float>(n))";
+std::string program(const std::string& name) { return "tests/checks/programs/" + name; }
 
 TEST(Check, SaysWhoOverrunsWhatAndHowToMendIt) {
-  const Finished finished = warpfit({"check", programs + "memory.cu", "--", "no_guard", "faulty"});
+  const Finished finished = warpfit({"check", program("memory.cu"), "--", "no_guard", "faulty"});
   EXPECT_EQ(finished.exit_code, 1);
   EXPECT_THAT(finished.output,
               HasSubstr("error: threads 90 to 127 write past the 90 floats of `p` [out-of-bounds]"));
@@ -18,33 +18,33 @@ TEST(Check, SaysWhoOverrunsWhatAndHowToMendIt) {
 }
 
 TEST(Check, GivesTheLargestBlockThatTheRegistersAllow) {
-  EXPECT_THAT(warpfit({"check", programs + "launches.cu", "--", "registers", "faulty"}).output,
+  EXPECT_THAT(warpfit({"check", program("launches.cu"), "--", "registers", "faulty"}).output,
               HasSubstr("use at most 512 threads"));
 }
 
 TEST(Check, JudgesSharedMemoryByTheChosenDevice) {
   const Finished finished =
-      warpfit({"check", "--device", "gtx970", programs + "launches.cu", "--", "large_tile", "mended"});
+      warpfit({"check", "--device", "gtx970", program("launches.cu"), "--", "large_tile", "mended"});
   EXPECT_EQ(finished.exit_code, 1);
   EXPECT_THAT(finished.output, HasSubstr("49152 is the most on GeForce GTX 970"));
 }
 
 TEST(Check, RunsTheFeaturesOfOrdinaryPrograms) {
-  const Finished finished = warpfit({"check", programs + "features.cu"});
+  const Finished finished = warpfit({"check", program("features.cu")});
   EXPECT_EQ(finished.exit_code, 0) << finished.errors;
   EXPECT_THAT(finished.output, testing::AllOf(HasSubstr("all right"), HasSubstr("0 errors, 0 warnings")));
 }
 
 TEST(Check, RunsCubAndThrustWithRightResultsAndNoFinding) {
-  const Finished finished = warpfit({"check", programs + "libraries.cu"});
+  const Finished finished = warpfit({"check", program("libraries.cu")});
   EXPECT_EQ(finished.exit_code, 0) << finished.errors;
   EXPECT_THAT(finished.output,
               testing::AllOf(HasSubstr("stable_sort of 50021: right"), HasSubstr("0 errors, 0 warnings")));
 }
 
 TEST(Check, AnswersCallsAsAnH100Did) {
-  const Finished finished = warpfit({"check", "--json", programs + "runtime_answers.cu"});
-  EXPECT_EQ(finished.errors, read_file(programs + "runtime_answers.txt"));
+  const Finished finished = warpfit({"check", "--json", program("runtime_answers.cu")});
+  EXPECT_EQ(finished.errors, read_file(program("runtime_answers.txt")));
   EXPECT_THAT(finished.output, HasSubstr("the assertion `value == 0` fails"));
 }
 
@@ -56,8 +56,7 @@ TEST(Check, NamesTheFirstFailingSize) {
 
 TEST(Check, SuppressesByIdAndPlace) {
   const auto exit_code = [](const std::string& rule) {
-    return warpfit({"check", "--suppress", rule, programs + "memory.cu", "--", "no_guard", "faulty"})
-        .exit_code;
+    return warpfit({"check", "--suppress", rule, program("memory.cu"), "--", "no_guard", "faulty"}).exit_code;
   };
   for (const char* rule : {"out-of-bounds", "out-of-bounds:memory.cu", "out-of-bounds:programs/memory.cu:6"})
     EXPECT_EQ(exit_code(rule), 0) << rule;
@@ -91,10 +90,21 @@ TEST(Check, ASampleFindsTheEdgesAndIsNeverClean) {
   EXPECT_THAT(launch.at("skipped").get<std::string>(), HasSubstr("3 of 10000 blocks"));
 }
 
+TEST(Check, StopsALongLaunchSoonAfterAFaultInItsLastBlock) {
+  const json launch = warpfit_json({"check", kernels, "--launch",
+                                    "per_block<<<1'000'000'000, 1024>>>(output<int>(999'999'999))",
+                                    "--suppress", "uninitialized-read"},
+                                   1)
+                          .at("launches")
+                          .at(0);
+  EXPECT_EQ(launch.at("findings").at(0).at("block"), json({999'999'999, 0, 0}));
+  EXPECT_LT(launch.at("blocks_checked"), 1'000'000);
+}
+
 TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
   const auto output_of = [](const char* name) {
-    const Finished finished = warpfit({"check", "--max-instructions", "100000", programs + "uncovered.cu",
-                                       "-lcublas", "--", name, "faulty"});
+    const Finished finished = warpfit(
+        {"check", "--max-instructions", "100000", program("uncovered.cu"), "-lcublas", "--", name, "faulty"});
     EXPECT_EQ(finished.exit_code, 3) << finished.output << finished.errors;
     return finished.output;
   };
@@ -108,7 +118,7 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
 }
 
 TEST(Check, GoesOnWhileTheProgramExits) {
-  const json report = warpfit_json({"check", programs + "uncovered.cu", "--", "at_exit", "faulty"}, 1);
+  const json report = warpfit_json({"check", program("uncovered.cu"), "--", "at_exit", "faulty"}, 1);
   EXPECT_EQ(report.at("program").at("exit_code"), 0);
   EXPECT_EQ(report.at("launches").at(0).at("count"), 3);
   EXPECT_EQ(report.at("launches").at(1).at("findings").at(0).at("id"), "out-of-bounds");

@@ -100,10 +100,10 @@ inline std::string kernel_of(const Case& test, const std::string& name) {
     const std::string reg(1, "dabce"[index]);
     const bool is_predicate = test.types[index] == "pred";
     const std::string bits = std::to_string(bits_of(test.types[index]));
-    text += ".reg ." + (is_predicate ? "pred" : "b" + bits) + " " + reg + ";\n";
+    text.append(is_predicate ? ".reg .pred" : ".reg .b" + bits).append(" ").append(reg).append(";\n");
     if (index == 0) continue;
-    text += "ld.b" + bits + " " + (is_predicate ? "t" : reg) + ", [from+" +
-            std::to_string((index - 1) * threads * 8) + "];\n";
+    text.append("ld.b").append(bits).append(" ").append(is_predicate ? "t" : reg);
+    text.append(", [from+").append(std::to_string((index - 1) * threads * 8)).append("];\n");
     if (is_predicate) text += "setp.ne.u32 " + reg + ", t, 0;\n";
   }
   text += test.body + "\n";

@@ -24,7 +24,8 @@ class LoadedPtx {
   std::vector<T> download(std::uint64_t address) const {
     const cpu::Allocation& allocation = *memory_.near(address);
     const auto* const first = reinterpret_cast<const T*>(allocation.data);
-    return {first, first + allocation.bytes / sizeof(T)};
+    const std::size_t count = allocation.bytes / sizeof(T);
+    return {first, first + count};
   }
 
   // Every parameter has 64 bits.

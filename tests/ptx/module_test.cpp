@@ -10,18 +10,20 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-const std::string heading = ".version 8.0\n.target sm_86, debug\n.address_size 64\n";
+std::unique_ptr<Module> parsed(const std::string& text) {
+  return parse_module(".version 8.0\n.target sm_86, debug\n.address_size 64\n" + text);
+}
 
 Kernel prepared(Linkage& linkage, const std::string& text) {
-  const Module& module = linkage.add(parse_module(heading + text));
+  const Module& module = linkage.add(parsed(text));
   return prepare_kernel(linkage, *linkage.find_function(module, "k"));
 }
 
 TEST(Ptx, ReadsVariablesWithTheirInitialValuesAndAddresses) {
-  const auto module = parse_module(heading +
-                                   ".global .align 2 .u16 numbers[4] = {1, 0x203};\r\n"
-                                   "/* a pointer */ .const .u64 place = generic(numbers)+2;\r\n"
-                                   ".extern .shared .align 16 .b8 tile[];\r\n");
+  const auto module = parsed(
+      ".global .align 2 .u16 numbers[4] = {1, 0x203};\r\n"
+      "/* a pointer */ .const .u64 place = generic(numbers)+2;\r\n"
+      ".extern .shared .align 16 .b8 tile[];\r\n");
   EXPECT_EQ(module->target, 86);
   ASSERT_EQ(module->variables.size(), 3U);
   EXPECT_EQ(module->variables[0].bytes, 8U);
@@ -32,9 +34,8 @@ TEST(Ptx, ReadsVariablesWithTheirInitialValuesAndAddresses) {
 }
 
 TEST(Ptx, NamesTheLineOfWhatItCannotRead) {
-  EXPECT_THAT([] { parse_module(heading + "\nnonsense"); }, ThrowsMessage<Error>(HasSubstr("line 5")));
-  EXPECT_THAT([] { parse_module(heading + ".entry k() { ret;"); },
-              ThrowsMessage<Error>(HasSubstr("expected")));
+  EXPECT_THAT([] { parsed("\nnonsense"); }, ThrowsMessage<Error>(HasSubstr("line 5")));
+  EXPECT_THAT([] { parsed(".entry k() { ret;"); }, ThrowsMessage<Error>(HasSubstr("expected")));
 }
 
 TEST(Ptx, AlignsParameters) {

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <iomanip>
 #include <sstream>
 
@@ -21,7 +20,7 @@ std::string_view part_of(std::string_view cubin, std::size_t offset, std::size_t
 template <class Record>
 Record record_at(std::string_view cubin, std::size_t offset) {
   Record record;
-  std::memcpy(&record, part_of(cubin, offset, sizeof record).data(), sizeof record);
+  part_of(cubin, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
   return record;
 }
 

@@ -67,7 +67,7 @@ WARPFIT_EXPORT void __cudaRegisterVar(void** image, char* handle, char* /*unused
 
 WARPFIT_EXPORT void __cudaRegisterManagedVar(void** image, void** handle, char* /*unused*/,
                                              const char* name) {
-  runtime().modules.add_variable(image_at(image), handle, name, true);
+  runtime().modules.add_variable(image_at(image), static_cast<const void*>(handle), name, true);
 }
 
 WARPFIT_EXPORT char __cudaInitModule(void** /*image*/) {

@@ -12,7 +12,7 @@ namespace {
 template <class T>
 T field(const char* record, std::size_t offset) {
   T value;
-  std::memcpy(&value, record + offset, sizeof value);
+  std::memcpy(static_cast<void*>(&value), record + offset, sizeof value);
   return value;
 }
 
