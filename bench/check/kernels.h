@@ -1,4 +1,4 @@
-// One text for CUDA and OpenCL, so that both checkers run the same kernels. Each makes n results or reads n inputs.
+// One text for CUDA and OpenCL, so that both checkers run the same kernels.
 #ifdef __CUDACC__
 #define KERNEL __global__
 #define GLOBAL
@@ -28,7 +28,8 @@ KERNEL void saxpy(GLOBAL const float* in, GLOBAL float* out, int n) {
 
 KERNEL void stencil(GLOBAL const float* in, GLOBAL float* out, int n) {
   const int i = BLOCK * THREADS + THREAD;
-  if (i >= WIDTH && i < n - WIDTH) out[i] = in[i] + (in[i - 1] + in[i + 1] + in[i - WIDTH] + in[i + WIDTH]) / 4;
+  if (i >= WIDTH && i < n - WIDTH)
+    out[i] = in[i] + (in[i - 1] + in[i + 1] + in[i - WIDTH] + in[i + WIDTH]) / 4;
 }
 
 KERNEL void reduce(GLOBAL const float* in, GLOBAL float* out, int n) {

@@ -37,7 +37,8 @@ std::vector<Step> random_steps(std::mt19937& random) {
 
 std::string kernel_of(const std::vector<Step>& steps, const char* space) {
   std::string text = fmt::format(R"(.version 8.0 .target sm_90 .address_size 64
-    .entry k(.param .u64 cells) {{ .shared .align 8 .b8 tile[8]; .reg .b32 i, t; .reg .b64 at, w; .reg .pred p;
+    .entry k(.param .u64 cells) {{ .shared .align 8 .b8 tile[8];
+    .reg .b32 i, t; .reg .b64 at, w; .reg .pred p;
     mad.lo.u32 i, %ctaid.x, %ntid.x, %tid.x; cvt.u64.u32 w, i; {};)",
                                  space[0] == 's' ? "mov.u64 at, tile" : "ld.param.u64 at, [cells]");
   for (const Step& step : steps) {
@@ -109,7 +110,8 @@ TEST(Races, AreReportedAlikeOnAnyNumberOfCores) {
     LoadedPtx ptx(R"(.version 8.0 .target sm_90 .address_size 64
       .entry k(.param .u64 sums, .param .u64 cells) { .reg .b32 i, sum; .reg .b64 at, w, n;
       mad.lo.u32 i, %ctaid.x, %ntid.x, %tid.x; cvt.u64.u32 w, i; ld.param.u64 n, [cells]; rem.u64 w, w, n;
-      ld.param.u64 at, [sums]; mad.lo.u64 at, w, 4, at; ld.u32 sum, [at]; mad.lo.u32 sum, sum, 3, i; st.u32 [at], sum; ret; })");
+      ld.param.u64 at, [sums]; mad.lo.u64 at, w, 4, at; ld.u32 sum, [at];
+      mad.lo.u32 sum, sum, 3, i; st.u32 [at], sum; ret; })");
     const std::uint64_t sums = ptx.upload(std::vector<unsigned>(cells, 1));
     cpu::Job job = ptx.job("k", {{8000, 1, 1}, {128, 1, 1}}, {sums, cells});
     job.cores = cores;
