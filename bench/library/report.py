@@ -54,7 +54,7 @@ def show_flat(results: pd.DataFrame) -> None:
 
 
 def show_ragged(results: pd.DataFrame) -> None:
-    ratios = {}
+    ratios: dict[str, pd.Series] = {}
     for job, ours in OURS.items():
         times = times_of(results, job)
         over_floor = times[ours + OTHERS[job]].div(times["floor"], axis="index")
