@@ -22,7 +22,7 @@ struct Shape {
   int block_threads() const { return static_cast<int>(volume(block)); }
   std::uint64_t threads() const { return blocks() * volume(block); }
 
-  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr): it misreads <=>
+  auto operator<=>(const Shape&) const = default;
 };
 
 // "256" or "32x8".

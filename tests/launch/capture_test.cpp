@@ -16,7 +16,8 @@ constexpr const char* version_1 =
    "gpu": "NVIDIA H100", "capability": 90, "label": "n=2", "count": 3, "total_microseconds": 12.5, "obstacle": "",
    "findings": [{"id": "misaligned", "severity": "error", "message": "m", "fix": "f", "file": "a.cu", "line": 3}],
    "snapshots": [{"cubin": "code.cubin", "arguments": [[0, 0, 0, 0, 0, 1, 0, 0], [2, 0, 0, 0]], "shared_carveout": -1,
-     "buffers": [{"address": 1099511627776, "bytes": 8, "kind": "managed", "symbol": "", "before": ["aa"], "after": ["bb"]}]}]}]})";
+     "buffers": [{"address": 1099511627776, "bytes": 8, "kind": "managed", "symbol": "",
+                  "before": ["aa"], "after": ["bb"]}]}]}]})";
 
 class StoredCapture : public testing::Test {
  protected:
