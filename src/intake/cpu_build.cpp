@@ -128,11 +128,4 @@ CpuProgram build_for_cpu(const Sources& sources, int capability) {
   return program;
 }
 
-std::vector<std::string> library_roots() {
-  std::vector<std::string> roots{"/usr/include/", "/usr/lib/"};
-  const std::string toolkit = nvcc_path().parent_path().parent_path().string();
-  for (const char* below : {"/bin/../", "/include/", "/targets/"}) roots.push_back(toolkit + below);
-  return roots;
-}
-
 }  // namespace warpfit

@@ -14,7 +14,4 @@ struct CpuProgram {
 // The capability takes the place of any architecture among the flags.
 CpuProgram build_for_cpu(const Sources& sources, int capability);
 
-// Headers below these are the toolkit's or the system's.
-std::vector<std::string> library_roots();
-
 }  // namespace warpfit

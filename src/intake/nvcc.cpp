@@ -63,6 +63,23 @@ Finished run_nvcc(const std::vector<std::string>& arguments) {
   return finished;
 }
 
+const std::vector<std::string>& library_roots() {
+  static const std::vector<std::string> roots = [] {
+    // The nvcc in PATH may be a script, so only nvcc itself knows where its toolkit lies.
+    constexpr std::string_view label = "#$ _HERE_=";
+    const std::string steps = run_nvcc({"--dryrun", "-E", "-x", "cu", "/dev/null"}).errors;
+    const std::size_t start = steps.find(label) + label.size();
+    const fs::path bin = steps.substr(start, steps.find('\n', start) - start);
+    std::vector<std::string> found{"/usr/include/", "/usr/lib/"};
+    // Some compilers resolve links in the paths that they note, and some do not.
+    for (const fs::path& toolkit : {bin / "..", bin.parent_path(), fs::weakly_canonical(bin).parent_path()}) {
+      for (const char* below : {"include/", "targets/"}) found.push_back(toolkit / below);
+    }
+    return found;
+  }();
+  return roots;
+}
+
 fs::path cache_directory() {
   fs::path directory = environment("WARPFIT_CACHE");
   if (directory.empty()) {
@@ -131,12 +148,12 @@ fs::path link(const std::vector<fs::path>& objects, const std::vector<std::strin
 std::vector<fs::path> own_files_of(const fs::path& source, const std::vector<std::string>& flags) {
   std::vector<std::string> arguments = flags;
   arguments.insert(arguments.end(), {"-MM", "-MT", "output", source.string()});
-  const std::string toolkit = nvcc_path().parent_path().parent_path().string() + "/";
   std::vector<fs::path> files = parse_depfile(run_nvcc(arguments).output);
   std::erase_if(files, [&](const fs::path& file) {
     const std::string real = fs::weakly_canonical(file).string();
-    return file != source && (real.starts_with(toolkit + "include/") ||
-                              real.starts_with(toolkit + "targets/") || real.starts_with("/usr/include/"));
+    return file != source && std::ranges::any_of(library_roots(), [&](const std::string& root) {
+             return real.starts_with(root);
+           });
   });
   return files;
 }

@@ -9,6 +9,9 @@ namespace warpfit {
 
 const fs::path& nvcc_path();
 
+// Headers below these are the toolkit's or the system's.
+const std::vector<std::string>& library_roots();
+
 // Throws InputError with nvcc's own message where it fails.
 Finished run_nvcc(const std::vector<std::string>& arguments);
 
