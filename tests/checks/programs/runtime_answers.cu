@@ -130,4 +130,6 @@ int main() {
   streams();
   SHOW_LAUNCH(fails<<<1, 1>>>(1));
   SHOW(cudaDeviceSynchronize());
+  SHOW(cudaMemset(nullptr, 0, 0));
+  SHOW(cudaGetLastError());
 }
