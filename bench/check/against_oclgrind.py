@@ -22,6 +22,8 @@ SIZES = {
     "stencil": (1 << 17, 1 << 21),
     "reduce": (1 << 16, 1 << 21),
     "histogram": (1 << 17, 1 << 21),
+    "blur_bytes": (1 << 17, 1 << 22),
+    "gather_bytes": (1 << 17, 1 << 22),
     "matmul": (1 << 12, 1 << 16),
 }
 LEAST_INPUTS = 1 << 16

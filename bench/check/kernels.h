@@ -49,6 +49,20 @@ KERNEL void histogram(GLOBAL const float* in, GLOBAL float* out, int n) {
   if (i < n) ATOMIC_ADD((GLOBAL int*)out + (i * 7 + (int)in[i]) % 251, 1);
 }
 
+// Single bytes need the most history for their size.
+KERNEL void blur_bytes(GLOBAL const float* in, GLOBAL float* out, int n) {
+  GLOBAL const unsigned char* pixels = (GLOBAL const unsigned char*)in;
+  const int i = BLOCK * THREADS + THREAD;
+  if (i >= WIDTH && i < n - WIDTH)
+    ((GLOBAL unsigned char*)out)[i] = (pixels[i - WIDTH] + pixels[i - 1] + pixels[i + 1] + pixels[i + WIDTH]) / 4;
+}
+
+KERNEL void gather_bytes(GLOBAL const float* in, GLOBAL float* out, int n) {
+  const unsigned i = BLOCK * THREADS + THREAD;
+  const unsigned scrambled = i * 2654435761U;
+  ((GLOBAL unsigned char*)out)[i] = ((GLOBAL const unsigned char*)in)[(scrambled ^ scrambled >> 15) % n];
+}
+
 // The input's rows times its first WIDTH rows.
 KERNEL void matmul(GLOBAL const float* in, GLOBAL float* out, int n) {
   SHARED float left[TILE][TILE];

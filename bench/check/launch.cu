@@ -16,11 +16,10 @@ long peak_bytes() {
 }
 
 int main(int, char** words) {
-  const std::map<std::string, void (*)(const float*, float*, int)> kernels{{"saxpy", saxpy},
-                                                                           {"stencil", stencil},
-                                                                           {"reduce", reduce},
-                                                                           {"histogram", histogram},
-                                                                           {"matmul", matmul}};
+  const std::map<std::string, void (*)(const float*, float*, int)> kernels{
+      {"saxpy", saxpy},         {"stencil", stencil},       {"reduce", reduce},
+      {"histogram", histogram}, {"blur_bytes", blur_bytes}, {"gather_bytes", gather_bytes},
+      {"matmul", matmul}};
   const auto kernel = kernels.at(words[1]);
   const int n = std::stoi(words[2]);
   cudaFuncAttributes loaded{};
@@ -28,8 +27,9 @@ int main(int, char** words) {
   const long before = peak_bytes();
 
   // Only what the kernel touches is allocated.
-  const size_t results = kernel == reduce ? n / THREADS : kernel == histogram ? THREADS : n;
-  const size_t inputs = std::max(n, WIDTH * WIDTH);
+  const int floats = kernel == blur_bytes || kernel == gather_bytes ? n / 4 : n;
+  const size_t results = kernel == reduce ? n / THREADS : kernel == histogram ? THREADS : floats;
+  const size_t inputs = std::max(floats, WIDTH * WIDTH);
   float* in = nullptr;
   float* out = nullptr;
   cudaMalloc(&in, inputs * sizeof(float));

@@ -1,5 +1,6 @@
 #include "checks/history.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace warpfit::checks {
@@ -22,7 +23,45 @@ void PageHistory::split(int cell_bits) {
 
 void PageHistory::clear() {
   for (Mark*& plane : planes_) std::free(std::exchange(plane, nullptr));
-  count_bits_ = 0;
+  count_bits_ = packings_ = 0;
+  is_packed_ = false;
+}
+
+// A run is two words: its first mark, then twice its length plus its step. An empty one ends the list.
+void PageHistory::pack() {
+  const std::uint32_t cells = 1U << count_bits_;
+  ++packings_;
+  is_packed_ = true;
+  std::array<std::vector<Mark>, planes> runs;
+  for (int plane = 0; plane < planes; ++plane) {
+    const Mark* const marks = planes_[plane];
+    for (std::uint32_t first = 0, end = 0; marks != nullptr && first < cells; first = end) {
+      const Mark step = first + 1 < cells && marks[first + 1] == marks[first] + 1 ? 1 : 0;
+      for (end = first + 1; end < cells && marks[end] == marks[end - 1] + step;) ++end;
+      runs[plane].insert(runs[plane].end(), {marks[first], 2 * (end - first) + step});
+    }
+    if (runs[plane].size() <= cells / 2) continue;
+    packings_ = most_packings;
+    is_packed_ = false;
+    return;
+  }
+  for (int plane = 0; plane < planes; ++plane) {
+    if (!has(plane)) continue;
+    std::free(std::exchange(planes_[plane], cpu::zeroed<Mark>(runs[plane].size() + 2).release()));
+    std::ranges::copy(runs[plane], planes_[plane]);
+  }
+}
+
+void PageHistory::unpack() {
+  is_packed_ = false;
+  for (int plane = 0; plane < planes; ++plane) {
+    const cpu::Zeroed<Mark> runs(std::exchange(planes_[plane], nullptr), std::free);
+    if (!runs) continue;
+    Mark* marks = add(plane);
+    for (const Mark* run = runs.get(); run[1] != 0; run += 2) {
+      for (std::uint32_t cell = 0; cell < run[1] / 2; ++cell) *marks++ = run[0] + cell * (run[1] % 2);
+    }
+  }
 }
 
 void PageHistory::lock() {

@@ -49,16 +49,28 @@ class PageHistory {
   }
   void clear();
 
+  // Marks of cells narrower than a word outweigh the data, but mostly form runs: they count up by lane, or
+  // repeat. A page that is out of use can be kept as those runs.
+  bool is_worth_packing() const { return cell_bits() < 2 && !is_packed_ && packings_ < most_packings; }
+  bool is_packed() const { return is_packed_; }
+  void pack();
+  void unpack();
+
   void lock();
   void unlock() { std::atomic_ref(is_locked_).store(false, std::memory_order_release); }
 
  private:
+  // A page that is taken up again and again stays as it is.
+  static constexpr int most_packings = 4;
+
   void split(int cell_bits);
   Mark* add(int plane);
 
   // All zeros is a new page, so that a table of them costs nothing until it is touched.
   std::array<Mark*, planes> planes_;
   std::uint8_t count_bits_;
+  std::uint8_t packings_;
+  bool is_packed_;
   bool is_locked_;
 };
 

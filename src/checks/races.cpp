@@ -66,7 +66,10 @@ class Races::Visit {
       PageHistory& page = pages[number];
       const std::unique_lock lock = must_lock ? std::unique_lock(page) : std::unique_lock<PageHistory>();
       if (page.is_new()) pages.note_use(page);
+      const bool was_worth_packing = page.is_worth_packing();
+      if (page.is_packed()) page.unpack();
       page.fit(access_bits);
+      if (!is_shared_ && !was_worth_packing && page.is_worth_packing()) races_.narrow_pages_.push_back(&page);
       const int cell_bits = page.cell_bits();
       const std::uint32_t cells = access_.bytes >> cell_bits;
       for (; left != 0; left &= left - 1) {
@@ -271,6 +274,11 @@ void Races::on_block_start() {
 void Races::on_access(const cpu::Warp& warp, const cpu::Access& access) {
   if (access.region.space == ptx::Space::shared || access.region.space == ptx::Space::global) {
     if (access.lanes != 0) Visit(*this, warp, access).run();
+  }
+  constexpr std::size_t most_narrow_pages = 128;
+  for (; narrow_pages_.size() > most_narrow_pages; narrow_pages_.pop_front()) {
+    const std::scoped_lock lock(*narrow_pages_.front());
+    narrow_pages_.front()->pack();
   }
 }
 

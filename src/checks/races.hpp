@@ -36,6 +36,7 @@ class Races final : public cpu::Observer {
   std::vector<Stamp> shared_stamps_;
   std::uint32_t first_shared_stamp_ = 1;
 
+  std::deque<PageHistory*> narrow_pages_;  // that this observer took up, and is to pack
   std::uint32_t next_stamp_ = 0;
   // Recent stamps, so that a loop makes one and not one for each round.
   std::array<std::uint32_t, 256> recent_shared_{};
