@@ -6,6 +6,7 @@
 
 #include "checks/barriers.hpp"
 #include "checks/bounds.hpp"
+#include "checks/footprint.hpp"
 #include "checks/races.hpp"
 #include "checks/values.hpp"
 
@@ -19,12 +20,13 @@ constexpr std::uint64_t instructions_after_error = 500'000'000;
 
 class Checks final : public cpu::Audience {
  public:
-  Checks(const cpu::Job& job, const CheckRequest& request)
-      : job_(job), request_(request), findings_(job, request) {}
+  Checks(const cpu::Job& job, const CheckRequest& request, Footprint* footprint)
+      : job_(job), request_(request), footprint_(footprint), findings_(job, request) {}
 
   void start() override {
     findings_.clear();
     writers_.ops.clear();
+    if (footprint_ != nullptr) footprint_->clear();
     history_ = std::make_unique<DeviceHistory>();
   }
 
@@ -34,6 +36,7 @@ class Checks final : public cpu::Audience {
     observers.push_back(std::make_unique<Races>(block, findings_, *history_));
     observers.push_back(std::make_unique<Values>(block, findings_, writers_));
     observers.push_back(std::make_unique<Barriers>(block, findings_));
+    if (footprint_ != nullptr) observers.push_back(footprint_->observer());
     return observers;
   }
 
@@ -135,6 +138,7 @@ class Checks final : public cpu::Audience {
 
   const cpu::Job& job_;
   const CheckRequest& request_;
+  Footprint* footprint_;
   Findings findings_;
   Writers writers_;
   std::unique_ptr<DeviceHistory> history_;
@@ -151,8 +155,8 @@ bool add_to(CheckedLaunch& launch, const Verdict& verdict) {
   return has_news;
 }
 
-Verdict check_launch(const cpu::Job& job, const CheckRequest& request) {
-  Checks checks(job, request);
+Verdict check_launch(const cpu::Job& job, const CheckRequest& request, Footprint* footprint) {
+  Checks checks(job, request, footprint);
   return checks.verdict(cpu::run_grid(job, checks));
 }
 

@@ -21,8 +21,10 @@ struct Verdict {
   bool has_error = false;                   // that is not suppressed
 };
 
-// Runs a launch with every check.
-Verdict check_launch(const cpu::Job& job, const CheckRequest& request);
+class Footprint;
+
+// Runs a launch with every check, and fills in the footprint if there is one.
+Verdict check_launch(const cpu::Job& job, const CheckRequest& request, Footprint* footprint = nullptr);
 
 // True if that added to its faults or changed its obstacle.
 bool add_to(CheckedLaunch& launch, const Verdict& verdict);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checks/footprint.hpp"
 #include "support/arithmetic.hpp"
 
 namespace warpfit::checks {
@@ -25,11 +26,11 @@ std::vector<Shape> other_shapes(const Shape& shape) {
   return shapes;
 }
 
-std::pair<Verdict, Changes> try_once(cpu::Job job, const CheckRequest& request) {
+std::pair<Verdict, Changes> try_once(cpu::Job job, const CheckRequest& request, Footprint& footprint) {
   cpu::Journal journal;
   job.journal = &journal;
   job.is_trial = true;
-  std::pair result{check_launch(job, request), Changes{}};
+  std::pair result{check_launch(job, request, &footprint), Changes{}};
   result.second = journal.changes();
   journal.undo();
   return result;
@@ -43,7 +44,8 @@ OtherBlock broken_by(const Shape& shape, const Finding& finding) {
 
 std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limits,
                                          const CheckRequest& request) {
-  const auto [original, expected] = try_once(job, request);
+  Footprint expected_footprint;
+  const auto [original, expected] = try_once(job, request, expected_footprint);
   std::vector<OtherBlock> results;
   for (const Shape& shape : other_shapes(job.shape)) {
     if (const auto refusal = find_refusal(limits, shape)) {
@@ -52,7 +54,10 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
     }
     job.shape = shape;
     job.resident_blocks = limits.resident_blocks(shape);
-    const auto [verdict, changes] = try_once(job, request);
+    Footprint footprint;
+    const auto [verdict, changes] = try_once(job, request, footprint);
+    const std::string shortfall =
+        changes == expected ? footprint.shortfall_against(expected_footprint) : "writes other results";
     const auto error = std::ranges::find_if(verdict.faults, [&](const Fault& fault) {
       return fault.finding.severity == Severity::error &&
              std::ranges::none_of(request.suppressions,
@@ -62,13 +67,16 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
       results.push_back(broken_by(shape, error->finding));
     } else if (!verdict.obstacle.empty()) {
       results.push_back({shape, false, "unchecked", verdict.obstacle});
-    } else if (changes == expected && original.obstacle.empty()) {
-      results.push_back({shape, true});
+    } else if (shortfall.empty() && original.obstacle.empty()) {
+      results.push_back(expected.empty() ? OtherBlock{shape, false, "unchecked",
+                                                      "it has no fault, but with this data the launch "
+                                                      "changes no memory, so wrong results would not show"}
+                                         : OtherBlock{shape, true});
     } else if (original.has_error || !original.obstacle.empty()) {
       results.push_back({shape, false, "unchecked",
                          "it has no fault, but the launch as written gives no results to compare with"});
     } else {
-      results.push_back({shape, false, "different-results", "it has no fault, but writes other results"});
+      results.push_back({shape, false, "different-results", "it has no fault, but " + shortfall});
     }
   }
   return results;

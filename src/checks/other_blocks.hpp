@@ -6,7 +6,7 @@
 namespace warpfit::checks {
 
 // Tries the launch at other block sizes with at least as many threads, and leaves memory as it was. A size is
-// safe if it has no error and writes the same bytes as the launch itself.
+// safe if it has no error, reads all that the launch itself reads, and writes the same bytes.
 std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limits,
                                          const CheckRequest& request);
 

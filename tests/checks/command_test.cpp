@@ -1,4 +1,5 @@
 #include "helpers/command.hpp"
+#include "intake/nvcc.hpp"
 
 namespace warpfit {
 namespace {
@@ -78,6 +79,26 @@ TEST(Check, SaysWhichOtherBlockSizesAreSafe) {
   EXPECT_EQ(report.at("launches").at(1).at("other_blocks").at(0).at("id"), "different-results");
 }
 
+TEST(Check, DoesNotCallASizeSafeWhoseLossTheDataHides) {
+  const json report =
+      warpfit_json({"check", "--other-blocks", kernels, "--launch",
+                    "by_64<<<4, 64>>>(iota<int>(512), zeros<int>(1)); scale<<<2, 64>>>(zeros<float>(128))"});
+  const json& unread = report.at("launches").at(0).at("other_blocks").at(0);
+  EXPECT_EQ(unread.at("id"), "different-results");
+  EXPECT_THAT(unread.at("reason").get<std::string>(), HasSubstr("input unread"));
+  const json& on_zeros = report.at("launches").at(1).at("other_blocks").at(0);
+  EXPECT_EQ(on_zeros.at("id"), "unchecked");
+  EXPECT_THAT(on_zeros.at("reason").get<std::string>(), HasSubstr("changes no memory"));
+}
+
+TEST(Check, RemembersSingleBytesOverALongLaunch) {
+  const json report =
+      warpfit_json({"check", kernels, "--launch", "late_clash<<<8192, 256>>>(zeros<char>(8192 * 256))"}, 1);
+  const json& finding = report.at("launches").at(0).at("findings").at(0);
+  EXPECT_EQ(finding.at("offset"), 7);
+  EXPECT_THAT(finding.at("message").get<std::string>(), HasSubstr("thread 7 of block 0"));
+}
+
 TEST(Check, ASampleFindsTheEdgesAndIsNeverClean) {
   const auto sampled = [](const char* size, int exit_code) {
     return warpfit_json({"check", "--sample", "3", kernels, "--launch", scale_line, "--let", size}, exit_code)
@@ -142,6 +163,22 @@ TEST(Check, LinksDeviceCodeAcrossFilesWithOddNamesAndLineEnds) {
   EXPECT_EQ(finding.at("file"), helper);
   EXPECT_EQ(finding.at("line"), 2);
   EXPECT_EQ(finding.at("callers").at(0), json({{"file", app}, {"line", 2}}));
+}
+
+TEST(Check, KnowsTheToolkitsHeadersWhereNvccIsAScript) {
+  const Folder folder;
+  const fs::path script = folder.write("bin/nvcc", "#!/bin/sh\nexec '" + nvcc_path().string() + "' \"$@\"\n");
+  fs::permissions(script, fs::perms::owner_all);
+  const std::string app =
+      folder.write("app.cu",
+                   "__global__ void k(int* p) { atomicAdd(p + threadIdx.x, 1); }\n"
+                   "int main() { int* p; cudaMallocManaged(&p, 40); k<<<1, 11>>>(p); }\n");
+  const Finished finished = run_quietly({{installed_file("bin/warpfit").string(), "check", "--json", app},
+                                         {{"PATH", script.parent_path().string() + ":" + std::getenv("PATH")},
+                                          {"WARPFIT_CACHE", folder.path("cache")}}});
+  const json finding = json::parse(finished.output).at("launches").at(0).at("findings").at(0);
+  EXPECT_EQ(finding.at("file"), app);
+  EXPECT_TRUE(finding.contains("library"));
 }
 
 TEST(Check, RefusesWhatItCannotBuild) {
