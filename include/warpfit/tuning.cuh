@@ -1,4 +1,4 @@
-// Every number that was found by measurement (on an H100). Any legal value gives right results.
+// Every number that can be tuned, as found on an H100. Any legal value gives right results.
 #pragma once
 
 namespace warpfit {
@@ -38,6 +38,29 @@ inline constexpr int lanes_a_planning_search = 4;
 
 // With more arrays than this in a tile, most are empty, and searching skips them.
 inline constexpr int crowd = 1 << 14;
+
+// The numbers for schedules come from estimates and from counting colours, and not from timings.
+
+// An item is one of a run that a thread colours in order. Longer runs waste fewer bids, and take more rounds.
+// A prime keeps runs out of step with the rows of a mesh. This length and the next three numbers shape the
+// schedule.
+using colouring = block<512, 41>;
+// The palette exceeds the highest degree by this share for each resource of an average item. Less gives
+// fewer colours, and longer walks.
+inline constexpr double spare_colours_a_resource = 0.085;
+inline constexpr int most_eviction_rounds = 96;
+// With more items stuck, the palette is too small for eviction to pay.
+inline constexpr double most_stuck_share = 0.125;
+
+// An item is one row of a warp's chunk.
+using colour_sort = block<256, 32>;
+
+using block_sweep = block<512, 1>;
+using grid_sweep = block<512, 1>;
+using colour_sweep = block<256, 1>;
+// Up to these widths, a barrier of the block, or of the grid, costs less than more threads would save.
+inline constexpr int widest_colour_for_a_block = 1024;
+inline constexpr int widest_colour_for_a_grid = 1 << 17;
 
 }  // namespace tuning
 }  // namespace warpfit

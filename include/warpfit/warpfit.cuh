@@ -1,6 +1,7 @@
-// Maps flat, image and ragged work to threads, with no launch to choose. See docs/library.md.
+// Maps flat, image, ragged and conflicting work to threads, with no launch to choose. See docs/library.md.
 #pragma once
 
+#include "conflicts/for_each.cuh"
 #include "extents.cuh"
 #include "for_each.cuh"
 #include "image.cuh"

@@ -1,4 +1,4 @@
-foreach(source calls flat huge images ragged_folds ragged_maps ../../examples/library/tour)
+foreach(source calls flat huge images ragged_folds ragged_maps schedules ../../examples/library/tour)
   cmake_path(GET source FILENAME name)
   set(program ${PROJECT_BINARY_DIR}/libexec/library-${name})
   add_library_program(${program} ${source}.cu -cudart shared)

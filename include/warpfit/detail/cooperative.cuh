@@ -1,0 +1,32 @@
+// Kernels whose blocks are all resident at once, so that they can wait for one another.
+#pragma once
+
+#include <cooperative_groups.h>
+
+#include "launch.cuh"
+
+namespace warpfit::detail {
+
+__device__ inline int64_t grid_thread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline int64_t grid_threads() { return int64_t{gridDim.x} * blockDim.x; }
+__device__ inline void wait_for_grid() { cooperative_groups::this_grid().sync(); }
+
+// Starts a thread for each piece of `work`, or as many as the GPU holds.
+template <int Threads, class... Parameters, class... Arguments>
+void launch_together(void (*kernel)(Parameters...), int64_t work, cudaStream_t stream,
+                     const Arguments&... arguments) {
+  const fit device = fit_of(kernel, Threads);
+  const int threads = spread_block(work, Threads, device);
+  cudaLaunchAttribute together{};
+  together.id = cudaLaunchAttributeCooperative;
+  together.val.cooperative = 1;
+  cudaLaunchConfig_t config{};
+  config.gridDim = clamp(divide_up(work, threads), 1, device.resident_threads / Threads);
+  config.blockDim = threads;
+  config.stream = stream;
+  config.attrs = &together;
+  config.numAttrs = 1;
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a cooperative kernel");
+}
+
+}  // namespace warpfit::detail
