@@ -1,5 +1,7 @@
 // The library beside CUB, the byte floor and hand-written kernels. Every output is verified before it is
 // timed. Arguments are the powers of two to run; there are defaults. CSV goes to standard output.
+// `library-bench conflicts [ITEMS...]` runs the schedules instead.
+#include "conflicts.cuh"
 #include "ragged.cuh"
 
 namespace {
@@ -20,6 +22,10 @@ void race_all(const std::vector<int>& powers) {
 }  // namespace
 
 int main(int count, char** words) try {
+  if (count > 1 && std::string(words[1]) == "conflicts") {
+    race_conflicts({words + 2, words + count});
+    return 0;
+  }
   std::vector<int> powers{16, 18, 20, 22, 24, headline_power, 30};
   if (count > 1) powers.clear();
   for (int index = 1; index < count; ++index) {

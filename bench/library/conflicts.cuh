@@ -1,0 +1,211 @@
+// Schedules beside greedy colouring on the host, a launch per colour, atomic Jacobi and a serial solver.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "solvers.cuh"
+
+template <class Work>
+double host_microseconds(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
+
+template <class Enqueue>
+std::function<void()> as_graph(Enqueue enqueue) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  must(cudaStreamCreate(&stream));
+  must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  enqueue(stream);
+  must(cudaStreamEndCapture(stream, &graph));
+  must(cudaGraphInstantiate(&runnable, graph));
+  must(cudaGraphDestroy(graph));
+  must(cudaStreamDestroy(stream));
+  return [owned = std::shared_ptr<CUgraphExec_st>(runnable, cudaGraphExecDestroy)] {
+    must(cudaGraphLaunch(owned.get(), nullptr));
+  };
+}
+
+// Items listed by colour, with a copy of their constraints in that order.
+template <int Corners>
+struct Sorted {
+  Sorted(const Body<Corners>& body, const std::vector<int>& colours)
+      : starts(count_of(colours) + 1), order(colours.size()) {
+    for (const int colour : colours) ++starts[colour + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<int> next = starts;
+    for (int item = 0; item < body.count(); ++item) order[next[colours[item]]++] = item;
+    std::vector<Constraint<Corners>> moved;
+    for (const int item : order) moved.push_back(body.constraints[item]);
+    constraints = upload(moved);
+  }
+
+  std::vector<int> starts;
+  std::vector<int> order;
+  Array<Constraint<Corners>> constraints{0};
+};
+
+template <int Corners>
+class ConflictRaces {
+ public:
+  explicit ConflictRaces(const Mesh& mesh) : mesh_(mesh) {
+    schedule_.arrange(body_.on_device.data(), arranged_.data());
+  }
+
+  void build() const {
+    const Race::Judge same_order = [&](const std::function<void()>& run) {
+      run();
+      return download(rebuilt_->order(), rebuilt_->size()) == order_;
+    };
+    const auto time_ours = [&](const std::string& way) {
+      Race race = named("us to build");
+      race.add(way, same_order, [&] { rebuilt_.emplace(footprints()); });
+      race.run();
+    };
+    time_ours("schedule");
+    // Shows what it costs to map anew the temporary memory that the library's pool does not keep.
+    const cudaMemPool_t pool = warpfit::detail::own_pool();
+    std::uint64_t usual = 0;
+    std::uint64_t all = ~std::uint64_t{0};
+    must(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &usual));
+    must(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all));
+    time_ours("schedule with its memory kept");
+    must(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &usual));
+
+    std::array<double, 3> times{};
+    int colours = 0;
+    for (double& time : times) time = host_microseconds([&] { colours = count_of(greedy_colours(mesh_)); });
+    std::sort(times.begin(), times.end());
+    named("us to build").print("serial greedy", times[1]);
+    named("colours").print("schedule", schedule_.colours());
+    named("colours").print("serial greedy", colours);
+  }
+
+  void sweep(int iterations) const {
+    const Relax<Corners> direct{body_.on_device.data(), body_.places.data()};
+    const Relax<Corners> arranged{arranged_.data(), body_.places.data()};
+    const std::vector<int>& starts = schedule_.starts();
+    const Race::Judge judge = body_.judge(order_, iterations);
+    Race race = named("us for " + std::to_string(iterations) + " sweeps");
+    race.add("for_each", judge, [&] { warpfit::for_each(schedule_, iterations, direct); });
+    race.add("for_each arranged", judge,
+             [&] { warpfit::for_each(schedule_.arranged(), iterations, arranged); });
+    const auto add_launches = [&](const std::string& way, const Race::Judge& judge, Relax<Corners> relax,
+                                  const int* order, const std::vector<int>& starts) {
+      const auto enqueue = [=](cudaStream_t stream) {
+        launch_each_colour(relax, order, starts, iterations, stream);
+      };
+      race.add(way, judge, [=] { enqueue(nullptr); });
+      race.add(way + " in a graph", judge, as_graph(enqueue));
+    };
+    add_launches("launches", judge, direct, schedule_.order(), starts);
+    add_launches("launches arranged", judge, arranged, nullptr, starts);
+    const Sorted<Corners> greedy(body_, greedy_colours(mesh_));
+    add_launches("launches arranged by greedy colours", body_.judge(greedy.order, iterations),
+                 {greedy.constraints.data(), body_.places.data()}, nullptr, greedy.starts);
+
+    // These show where the widths in tuning.cuh belong.
+    const warpfit::schedule_view view = schedule_.arranged();
+    race.add("forced grid", judge,
+             [&] { warpfit::detail::sweep_in_grid(view, iterations, arranged, nullptr); });
+    race.add("forced launches", judge,
+             [&] { warpfit::detail::sweep_by_launches(view, iterations, arranged, nullptr); });
+    if (view.widest <= 16 * warpfit::tuning::widest_colour_for_a_block) {
+      race.add("forced block", judge, [&] {
+        warpfit::detail::sweep_in_block(view.table, {0, schedule_.colours(), 0, view.widest}, 0, iterations,
+                                        arranged, nullptr);
+      });
+    }
+    race.run();
+    named("widest colour").print("schedule", view.widest);
+  }
+
+  // The goal is the residual that the schedule leaves after `iterations`.
+  void converge(int iterations) const {
+    const auto ours = [&] {
+      warpfit::for_each(schedule_.arranged(), iterations,
+                        Relax<Corners>{arranged_.data(), body_.places.data()});
+    };
+    body_.place_at(body_.start);
+    ours();
+    const double goal = body_.residual();
+    const auto sweeps_to_goal = [&](const std::string& way, auto sweep_once) {
+      body_.place_at(body_.start);
+      int sweeps = 0;
+      for (; !(body_.residual() <= goal); ++sweeps) {
+        if (sweeps == 200 * iterations) throw warpfit::error(mesh_.name + ": " + way + " does not converge");
+        sweep_once();
+      }
+      named("sweeps to equal residual").print(way, sweeps);
+      return sweeps;
+    };
+    named("sweeps to equal residual").print("for_each arranged", iterations);
+
+    const Array<float4> pulls = upload(std::vector<float4>(body_.start.size()));
+    const int jacobi_sweeps = sweeps_to_goal("atomic Jacobi", [&] { jacobi(body_, pulls, 1); });
+    std::vector<float4> places = body_.start;
+    double serial_time = 0;
+    sweeps_to_goal("serial host", [&] {
+      const Relax<Corners> relax{body_.constraints.data(), places.data()};
+      serial_time += host_microseconds([&] {
+        for (int item = 0; item < body_.count(); ++item) relax(item);
+      });
+      body_.place_at(places);
+    });
+
+    // Atomics add in any order, so Jacobi's residual varies a little.
+    const Race::Judge reaches_goal = [&](const std::function<void()>& run) {
+      body_.place_at(body_.start);
+      run();
+      return body_.residual() <= 1.01 * goal;
+    };
+    Race race = named("us to equal residual");
+    race.add("for_each arranged", reaches_goal, ours);
+    race.add("atomic Jacobi", reaches_goal, [&] { jacobi(body_, pulls, jacobi_sweeps); });
+    race.run();
+    race.print("serial host", serial_time);
+  }
+
+ private:
+  auto footprints() const {
+    return warpfit::footprints(corners_.data(), mesh_.count(), Corners, mesh_.particles());
+  }
+  Race named(const std::string& job) const {
+    return {job, std::to_string(Corners), mesh_.name, mesh_.count()};
+  }
+
+  const Mesh& mesh_;
+  Body<Corners> body_{mesh_};
+  Array<int> corners_ = upload(mesh_.corners);
+  warpfit::schedule schedule_{footprints()};
+  std::vector<int> order_ = download(schedule_.order(), schedule_.size());
+  Array<Constraint<Corners>> arranged_{mesh_.count()};
+  mutable std::optional<warpfit::schedule> rebuilt_;
+};
+
+template <int Corners>
+void race_mesh(const Mesh& mesh) {
+  // The host runs every sweep too, to verify it.
+  const int iterations = std::clamp(20'000'000 / mesh.count(), 2, 100);
+  const ConflictRaces<Corners> races(mesh);
+  races.build();
+  races.sweep(iterations);
+  races.converge(10);
+}
+
+inline void race_conflicts(std::vector<std::string> sizes) {
+  if (sizes.empty()) sizes = {"3200", "20000", "300000", "2000000", "10000000"};
+  std::puts("measure,corners,mesh,items,way,value");
+  for (const std::string& size : sizes) {
+    const int64_t items = std::atoll(size.c_str());
+    if (items < 100 || items > 100'000'000)
+      throw warpfit::error("give counts of items from 100 to 100000000");
+    race_mesh<2>(cloth(static_cast<int>(items)));
+    race_mesh<4>(tetrahedra(static_cast<int>(items)));
+    race_mesh<2>(random_graph(static_cast<int>(items)));
+  }
+}
