@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 
+#include "graph.cuh"
 #include "solvers.cuh"
 
 template <class Work>
@@ -11,23 +12,6 @@ double host_microseconds(Work work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
-}
-
-template <class Enqueue>
-std::function<void()> as_graph(Enqueue enqueue) {
-  cudaStream_t stream = nullptr;
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t runnable = nullptr;
-  must(cudaStreamCreate(&stream));
-  must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  enqueue(stream);
-  must(cudaStreamEndCapture(stream, &graph));
-  must(cudaGraphInstantiate(&runnable, graph));
-  must(cudaGraphDestroy(graph));
-  must(cudaStreamDestroy(stream));
-  return [owned = std::shared_ptr<CUgraphExec_st>(runnable, cudaGraphExecDestroy)] {
-    must(cudaGraphLaunch(owned.get(), nullptr));
-  };
 }
 
 // Items listed by colour, with a copy of their constraints in that order.

@@ -1,6 +1,7 @@
 // Conflict-free schedules: what they hold, and that running one is running its items in turn.
 #include <numeric>
 
+#include "../../bench/library/graph.cuh"
 #include "../../bench/library/meshes.cuh"
 #include "harness.cuh"
 
@@ -195,15 +196,9 @@ void the_schedule_never_varies() {
 
 template <class Enqueue>
 void run_as_graph(Enqueue enqueue) {
-  cudaStream_t stream = nullptr;
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t runnable = nullptr;
-  must(cudaStreamCreate(&stream));
-  must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  enqueue(stream);
-  must(cudaStreamEndCapture(stream, &graph));
-  must(cudaGraphInstantiate(&runnable, graph));
-  must(cudaGraphLaunch(runnable, stream));
+  const auto launch = as_graph(enqueue);
+  launch();
+  must(cudaDeviceSynchronize());
 }
 
 // The size chooses the way to run, so each way is also called by name. The colours are wide, then narrow.
