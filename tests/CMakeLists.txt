@@ -31,3 +31,4 @@ foreach(name habits occupancy traps)
 endforeach()
 
 add_subdirectory(library)
+add_subdirectory(examples)

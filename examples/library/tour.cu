@@ -60,10 +60,24 @@ bool ragged_work() {
   return show("sums", sums, {1, 0, 15}) && show("running sums", values, {0, 1, 4, 9, 15});
 }
 
+bool conflicting_work() {
+  const int count = 3, particles = 4, iterations = 2;
+  const thrust::device_vector<int> ends{0, 3, 1, 3, 2, 3};
+  Floats values{1, 2, 3, 0};
+  const int* end = ends.data().get();
+  float* x = values.data().get();
+
+  warpfit::footprints links(ends.begin(), count, 2, particles);  // item i touches ends[2 * i] and the next
+  warpfit::schedule schedule(links);
+  warpfit::for_each(schedule, iterations, [=] __device__(int i) { x[end[2 * i + 1]] += x[end[2 * i]]; });
+
+  return show("gathered", values, {1, 2, 3, 12});
+}
+
 int main() {
   if (int devices = 0; cudaGetDeviceCount(&devices) != cudaSuccess) {
     std::puts("skipped: no GPU");
     return 77;
   }
-  return flat_work() && image_work() && ragged_work() ? 0 : 1;
+  return flat_work() && image_work() && ragged_work() && conflicting_work() ? 0 : 1;
 }

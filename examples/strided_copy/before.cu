@@ -2,6 +2,8 @@
 //   warpfit tune examples/strided_copy/before.cu [-- ELEMENTS]
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
+#include <vector>
 
 #define NUMTHREADS 384
 
@@ -12,7 +14,7 @@ __global__ void __launch_bounds__(NUMTHREADS, 1536 / NUMTHREADS)
 }
 
 int main(int argc, char** argv) {
-  const size_t n = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 563'844'000;
+  const size_t n = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 5'638'440;
   double* in = nullptr;
   double* out = nullptr;
   if (cudaMalloc(&in, n * sizeof(double)) != cudaSuccess ||
@@ -20,11 +22,16 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "cannot allocate %zu doubles twice; pass a smaller count\n", n);
     return 1;
   }
-  cudaMemset(in, 0x3f, n * sizeof(double));
+  std::vector<double> values(n);
+  std::iota(values.begin(), values.end(), 1.0);
+  cudaMemcpy(in, values.data(), n * sizeof(double), cudaMemcpyHostToDevice);
 
   strided_copy<<<56, NUMTHREADS>>>(in, out, n);
 
-  double last = 0;
-  cudaMemcpy(&last, out + n - 1, sizeof(last), cudaMemcpyDeviceToHost);
-  return cudaGetLastError() == cudaSuccess && last > 0 ? 0 : 1;
+  values.assign(n, 0);
+  cudaMemcpy(values.data(), out, n * sizeof(double), cudaMemcpyDeviceToHost);
+  size_t wrong = 0;
+  for (size_t i = 0; i < n; ++i) wrong += values[i] != i + 1.0;
+  if (wrong != 0) std::fprintf(stderr, "%zu of %zu doubles are wrong\n", wrong, n);
+  return cudaGetLastError() == cudaSuccess && wrong == 0 ? 0 : 1;
 }
