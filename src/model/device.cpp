@@ -1,5 +1,6 @@
 #include "model/device.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
 #include <vector>
 
@@ -33,6 +34,30 @@ const Architecture& find_architecture(int capability) {
     if (architecture.capability == capability) return architecture;
   }
   throw Error("compute capability {}.{} is not in warpfit's device table", capability / 10, capability % 10);
+}
+
+Device device_like(std::string_view name, int capability) {
+  const std::string key = normalised(name);
+  const Card* longest = nullptr;
+  for (const Card& card : cards()) {
+    if (card.capability == capability && key.starts_with(card.key) &&
+        (longest == nullptr || card.key.size() > longest->key.size()))
+      longest = &card;
+  }
+  return find_device(longest != nullptr ? std::string(longest->key) : std::to_string(capability));
+}
+
+const Card& nearest_card(const Device& device) {
+  return *std::ranges::min_element(cards(), {}, [&](const Card& card) {
+    return std::tuple(std::abs(card.capability - device.architecture.capability),
+                      device.sms == 0 ? 0 : std::abs(card.sms - device.sms),
+                      device.sms == 0 ? 0 : std::abs(card.gb_per_second - device.gb_per_second));
+  });
+}
+
+Device with_some_sms(Device device) {
+  if (device.sms == 0) device.sms = nearest_card(device).sms;
+  return device;
 }
 
 Device find_device(std::string_view name) {

@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "model/speeds.hpp"
 
 namespace warpfit {
 
@@ -44,6 +47,8 @@ struct Card {
   int capability;
   int sms;
   int gb_per_second;  // the datasheet's memory bandwidth
+  int megahertz;
+  int l2_kib;
 };
 
 struct Device {
@@ -51,6 +56,7 @@ struct Device {
   Architecture architecture{};
   int sms = 0;  // 0, like the bandwidth, where only the compute capability is known
   double gb_per_second = 0;
+  std::optional<Speeds> calibration{};
 };
 
 std::span<const Architecture> architectures();
@@ -60,5 +66,14 @@ const Architecture& find_architecture(int capability);
 
 // Accepts "h100", "RTX 4090", "Tesla M2050", "sm_86" and "8.6".
 Device find_device(std::string_view name);
+
+// The card that the driver calls so, or else the bare compute capability.
+Device device_like(std::string_view name, int capability);
+
+// The nearest in compute capability, then in SMs, then in bandwidth.
+const Card& nearest_card(const Device& device);
+
+// A bare compute capability has no number of SMs, and programs need one.
+Device with_some_sms(Device device);
 
 }  // namespace warpfit

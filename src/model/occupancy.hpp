@@ -13,6 +13,9 @@ struct Resources {
   int static_shared = 0;
   int max_threads = max_block_threads;  // lowered by __launch_bounds__
   int barriers = 1;
+  // These are known only where warpfit compiled the kernel.
+  int min_blocks = 0;     // the second launch bound
+  int spilled_bytes = 0;  // of all its spill stores and loads
 };
 
 enum class Limiter { block_size, warps, blocks, registers, shared_memory, barriers };

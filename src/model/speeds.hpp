@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+namespace warpfit {
+
+// The constants of the time model. The defaults are an H100's. Rates are for the whole GPU unless they say
+// SM.
+struct Speeds {
+  std::string basis = "estimated";  // or "calibrated", or "datasheet"
+  double clock_ghz = 1.98;
+  double warps_issued_per_sm_cycle = 4;
+  double double_warps_per_sm_cycle = 2;
+  double dram_gb_per_second = 3030;
+  double l2_gb_per_second = 5500;
+  double l2_bytes = 50 << 20;
+  double dram_latency_ns = 360;
+  double l2_latency_ns = 140;
+  double scattered_read_ns = 0.031;  // of one sector from DRAM, far from any other
+  double written_line_ns = 0.018;    // of a store to one cache line, however little of it
+  double contended_atomic_ns = 1.85;
+  double block_start_ns = 0.6;
+  // What a block holds its place for beyond its own work, and more for each of its warps.
+  double block_turnover_ns = 200;
+  double warp_turnover_ns = 8;
+  double launch_microseconds = 3.5;
+  double drift = 0.065;  // the share of bandwidth that is lost once long-lived blocks have drifted apart
+};
+
+struct Device;
+
+// Its calibration if it has one. Otherwise the H100's constants, scaled by the datasheet of the nearest card.
+Speeds speeds_of(const Device& device);
+
+}  // namespace warpfit

@@ -1,0 +1,148 @@
+#include "model/time_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <queue>
+#include <utility>
+
+#include "support/arithmetic.hpp"
+
+namespace warpfit {
+namespace {
+
+constexpr double special_warps_per_sm_cycle = 0.5;
+// Half-rate units and register banks keep mixed code below the peak.
+constexpr double sustained_issue = 0.85;
+// Blocks that wait this often have lost half of what drifting apart can cost.
+constexpr double waits_to_drift = 24;
+
+// Queues grow before a resource is full, so limits that are near each other add up in part.
+double soft_max(double a, double b, double c) { return std::cbrt(a * a * a + b * b * b + c * c * c); }
+
+// The nanoseconds that each resource needs for the whole launch.
+class Demand {
+ public:
+  Demand(const Speeds& speeds, const Work& work, const Residency& residency)
+      : speeds_(speeds), work_(work), residency_(residency) {}
+
+  double issue() const {
+    return std::max({work_.issue_slots / (sustained_issue * speeds_.warps_issued_per_sm_cycle),
+                     work_.double_slots / speeds_.double_warps_per_sm_cycle,
+                     work_.special_slots / special_warps_per_sm_cycle}) /
+           sm_cycles_per_ns();
+  }
+  double l1() const { return work_.l1_cycles / sm_cycles_per_ns(); }
+  double l2() const {
+    return std::max(work_.l2_sectors * sector_bytes / speeds_.l2_gb_per_second,
+                    work_.written_lines * speeds_.written_line_ns);
+  }
+  double dram() const {
+    const double drift = speeds_.drift * work_.chain.waits / (work_.chain.waits + waits_to_drift);
+    return work_.dram_bytes / speeds_.dram_gb_per_second * (1 + drift) +
+           work_.scattered_reads * speeds_.scattered_read_ns;
+  }
+  double starts() const { return blocks() * speeds_.block_start_ns; }
+  double atomics() const { return work_.hottest_atomics * speeds_.contended_atomic_ns; }
+
+  // Of one block that has the GPU to itself.
+  double latency(const Chain& chain) const {
+    const double wait = std::lerp(speeds_.l2_latency_ns, speeds_.dram_latency_ns, work_.dram_share);
+    return speeds_.block_turnover_ns + residency_.warps * speeds_.warp_turnover_ns +
+           chain.cycles / speeds_.clock_ghz + chain.waits * wait;
+  }
+
+  // Of a mean block, while this many run.
+  double stay(std::uint64_t running) const {
+    return soft_max(latency(work_.chain), on_sm(running),
+                    std::max(l2(), dram()) * static_cast<double>(running) / blocks());
+  }
+
+  // A busy SM serves its oldest warps first. The last ones of each block run on beside empty places, and the
+  // last of the launch run alone.
+  double stragglers() const {
+    const std::uint64_t running = std::min(residency_.wave(), residency_.blocks);
+    const double endings = 1 + (waves() - 1) / residency_.blocks_per_sm;
+    return endings * std::pow(on_sm(running) / stay(running), 3) * latency(work_.chain) / 2;
+  }
+
+  double waves() const { return static_cast<double>(divide_up(residency_.blocks, residency_.wave())); }
+  double blocks() const { return static_cast<double>(residency_.blocks); }
+
+ private:
+  double on_sm(std::uint64_t running) const {
+    const auto on_fullest = static_cast<double>(divide_up(running, residency_.sms));
+    return std::max(issue(), l1()) * on_fullest * residency_.sms / blocks();
+  }
+  double sm_cycles_per_ns() const { return speeds_.clock_ghz * residency_.sms; }
+
+  const Speeds& speeds_;
+  const Work& work_;
+  const Residency& residency_;
+};
+
+// Hands runs of blocks to places as they fall free. All that run at once advance at one pace.
+std::vector<Stay> schedule(const Demand& demand, const std::vector<float>& shares, std::uint64_t places) {
+  const double blocks_a_share = demand.blocks() / std::accumulate(shares.begin(), shares.end(), 0.0);
+  using Ending = std::pair<double, std::size_t>;  // in mean blocks' work done by each place
+  std::priority_queue<Ending, std::vector<Ending>, std::greater<>> running;
+  std::vector<Stay> stays;
+  double now = 0;
+  double done = 0;
+  const auto start = [&](std::uint32_t place) {
+    running.emplace(done + shares[stays.size()] * blocks_a_share, stays.size());
+    stays.push_back({place, now, now});
+  };
+  while (stays.size() < std::min(places, shares.size())) start(stays.size());
+  while (!running.empty()) {
+    const auto [end, index] = running.top();
+    now += (end - std::exchange(done, end)) * demand.stay(running.size());
+    running.pop();
+    stays[index].end = now;
+    if (stays.size() < shares.size()) start(stays[index].place);
+  }
+  return stays;
+}
+
+double last_end(const std::vector<Stay>& stays) { return std::ranges::max(stays, {}, &Stay::end).end; }
+
+}  // namespace
+
+Prediction predict(const Speeds& speeds, const Work& work, const Residency& residency) {
+  const Demand demand(speeds, work, residency);
+  const std::uint64_t wave = residency.wave();
+  const std::uint64_t whole_waves = residency.blocks / wave;
+  const std::uint64_t rest = residency.blocks % wave;
+  const double waves = work.shares.empty() ? static_cast<double>(whole_waves) * demand.stay(wave) +
+                                                 (rest == 0 ? 0 : demand.stay(rest))
+                                           : last_end(schedule(demand, work.shares, wave));
+  const double busy = std::max(
+      {waves + demand.stragglers(), demand.latency(work.longest), demand.starts(), demand.atomics()});
+  const double latency = std::max(demand.latency(work.chain) * demand.waves(), demand.latency(work.longest));
+  Prediction prediction{speeds.launch_microseconds + busy / 1e3,
+                        demand.stay(std::min(wave, residency.blocks)) / 1e3,
+                        {{"DRAM", demand.dram() / 1e3},
+                         {"L2", demand.l2() / 1e3},
+                         {"L1 and shared memory", demand.l1() / 1e3},
+                         {"instruction issue", demand.issue() / 1e3},
+                         {"latency", latency / 1e3},
+                         {"block starts", demand.starts() / 1e3},
+                         {"contended atomics", demand.atomics() / 1e3},
+                         {"the launch", speeds.launch_microseconds}}};
+  std::ranges::stable_sort(prediction.terms, std::greater(), &Term::microseconds);
+  return prediction;
+}
+
+std::vector<Stay> timeline(const Speeds& speeds, const Work& work, const Residency& residency,
+                           int most_waves) {
+  const std::uint64_t known = work.shares.empty() ? residency.blocks : work.shares.size();
+  std::vector<float> shares(std::min(known, most_waves * residency.wave()), work.shares.empty() ? 1 : 0);
+  for (std::size_t index = 0; index < work.shares.size(); ++index)
+    shares[index * shares.size() / known] += work.shares[index];
+  std::vector<Stay> stays = schedule(Demand(speeds, work, residency), shares, residency.wave());
+  const double whole = last_end(stays);
+  for (Stay& stay : stays) stay = {stay.place, stay.start / whole, stay.end / whole};
+  return stays;
+}
+
+}  // namespace warpfit
