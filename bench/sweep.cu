@@ -1,5 +1,6 @@
 // The program that the benchmark tunes, and the yardstick for the result. It shares no code with warpfit.
 //   sweep                  lists the cases
+//   sweep unseen           lists those that the time model was not made with
 //   sweep CASE             makes the guessed launch
 //   sweep CASE shapes      lists the sweep's shapes: x and y of the grid, then of the block
 //   sweep CASE PICK        times the pick (grid, block, shared: seven numbers) beside the sweep, as JSON
@@ -11,7 +12,7 @@
 #include <set>
 #include <vector>
 
-#include "cases.cuh"
+#include "unseen.cuh"
 
 namespace {
 
@@ -167,6 +168,13 @@ Shape occupancy_shape(const Case& subject) {
   return shape;
 }
 
+// 256 threads, and one item for each.
+Shape fixed_shape(const Case& subject) {
+  Shape shape = shape_for(subject, subject.items.y > 1 ? dim3(32, 8) : dim3(256));
+  if (subject.grid == Grid::is_free) shape.grid = cover(subject.items, shape.block);
+  return shape;
+}
+
 void print(const char* name, const Shape& shape, float microseconds, bool is_right) {
   std::printf(R"("%s": {"grid": [%u, %u, %u], "block": [%u, %u, %u], "microseconds": %.2f, "right": %s}, )",
               name, shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y, shape.block.z,
@@ -185,7 +193,7 @@ void compare(const Case& subject, const Shape& pick) {
   const std::vector<float> heat = time_jobs(jobs_for(finalists), 15);
   const std::vector<Shape> rivals{pick,
                                   finalists.at(std::min_element(heat.begin(), heat.end()) - heat.begin()),
-                                  occupancy_shape(subject)};
+                                  occupancy_shape(subject), fixed_shape(subject)};
   std::vector<Job> jobs = jobs_for(rivals);
   if (subject.copy_source != nullptr) {
     jobs.emplace_back([&] {
@@ -197,7 +205,7 @@ void compare(const Case& subject, const Shape& pick) {
 
   std::printf("{");
   print("guess", subject.guess, time_jobs(jobs_for({subject.guess}), 3)[0], true);
-  const char* names[] = {"pick", "sweep", "occupancy"};
+  const char* names[] = {"pick", "sweep", "occupancy", "fixed"};
   for (size_t index = 0; index < rivals.size(); ++index)
     print(names[index], rivals[index], times[index], checker.is_right(rivals[index]));
   if (subject.copy_source != nullptr) std::printf(R"("memcpy_microseconds": %.2f, )", times.back());
@@ -207,11 +215,13 @@ void compare(const Case& subject, const Shape& pick) {
 }  // namespace
 
 int main(int count, char** words) {
-  if (count == 1) {
-    for (const auto& [name, make] : all_cases()) std::puts(name.c_str());
+  if (count == 1 || std::string(words[1]) == "unseen") {
+    for (const auto& [name, make] : count == 1 ? all_cases() : unseen_cases()) std::puts(name.c_str());
     return 0;
   }
-  const Case subject = all_cases().at(words[1])();
+  auto cases = all_cases();
+  cases.merge(unseen_cases());
+  const Case subject = cases.at(words[1])();
   if (count == 9) {
     const auto number = [&](int index) { return static_cast<unsigned>(std::stoul(words[index])); };
     compare(subject, {{number(2), number(3), number(4)}, {number(5), number(6), number(7)}, number(8)});

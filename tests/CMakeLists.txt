@@ -15,9 +15,9 @@ function(add_tests name)
   gtest_discover_tests(${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300 ${given_PROPERTIES})
 endfunction()
 
-add_tests(host_tests DIRECTORIES support model launch replay tune intake cli)
-add_tests(check_tests DIRECTORIES ptx cpu checks PROPERTIES TIMEOUT 900)
-target_link_libraries(check_tests PRIVATE warpfit_checks)
+add_tests(host_tests DIRECTORIES support model launch replay tune intake report cli)
+add_tests(check_tests DIRECTORIES ptx cpu checks counts explain PROPERTIES TIMEOUT 900)
+target_link_libraries(check_tests PRIVATE warpfit_checks warpfit_counts)
 add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions cpu/record_instructions.cu -I${PROJECT_SOURCE_DIR}/src
                  -I${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/record-instructions)

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
+
 namespace warpfit::checks {
 
 bool Findings::is_library(std::string_view file) const {
-  return std::ranges::any_of(request_.library_roots,
-                             [&](const std::string& root) { return file.starts_with(root); });
+  return is_library_file(file, request_.library_roots);
 }
 
 bool Findings::is_in_library(const cpu::Op& op) const {
@@ -16,11 +17,8 @@ bool Findings::is_in_library(const cpu::Op& op) const {
 }
 
 Findings::Line Findings::line_of(const cpu::Op& op) const {
-  const std::vector<ptx::Place>& places = job_.program.kernel.places;
-  for (std::uint32_t at = op.source->place; at != 0; at = places[at].caller) {
-    if (!is_library(places[at].file)) return {places[at].file, places[at].line};
-  }
-  return {places[op.source->place].file, places[op.source->place].line};
+  const ptx::Place& place = job_.program.kernel.own_place(op.source->place, request_.library_roots);
+  return {place.file, place.line};
 }
 
 Fault Findings::fault_at(const cpu::Op& op) const {

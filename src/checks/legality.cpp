@@ -53,13 +53,6 @@ std::optional<Refusal> find_too_much_shared(const LaunchLimits& limits, const Sh
 
 }  // namespace
 
-Device with_some_sms(Device device) {
-  constexpr int usual_sms = 16;
-  const auto card = std::ranges::find(cards(), device.architecture.capability, &Card::capability);
-  if (device.sms == 0) device.sms = card == cards().end() ? usual_sms : card->sms;
-  return device;
-}
-
 int LaunchLimits::most_dynamic_shared() const {
   if (opted_in_shared >= 0) return opted_in_shared;
   return std::min(shared_without_opt_in, device.architecture.shared_per_block) - resources.static_shared;

@@ -6,9 +6,6 @@
 
 namespace warpfit::checks {
 
-// A bare compute capability has no number of SMs, and programs need one.
-Device with_some_sms(Device device);
-
 // All that decides whether a GPU takes a launch, but for its shape.
 struct LaunchLimits {
   const Device& device;

@@ -11,6 +11,7 @@ std::string ArrayName::title() const { return source.name.empty() ? kind : fmt::
 
 std::string ArrayName::extent() const {
   const std::uint32_t size = source.element_bytes;
+  if (source.name.empty() && kind.ends_with(count_of(bytes, "byte"))) return kind;
   if (size == 0 || bytes % size != 0) return fmt::format("the {} of {}", count_of(bytes, "byte"), title());
   const bool is_plain = source.element == "float" || source.element == "double" || source.element == "int";
   return fmt::format("the {} of {}", count_of(bytes / size, is_plain ? source.element : "element"), title());

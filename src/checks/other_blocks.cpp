@@ -76,7 +76,8 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
       results.push_back({shape, false, "unchecked",
                          "it has no fault, but the launch as written gives no results to compare with"});
     } else {
-      results.push_back({shape, false, "different-results", "it has no fault, but " + shortfall});
+      results.push_back({shape, false, "different-results",
+                         (verdict.faults.empty() ? "it has no fault, but " : "it ") + shortfall});
     }
   }
   return results;

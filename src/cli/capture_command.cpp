@@ -1,6 +1,5 @@
 #include "cli/commands.hpp"
 #include "cli/launches.hpp"
-#include "gpu/gpu.hpp"
 
 namespace warpfit {
 
@@ -13,20 +12,20 @@ ExitCode run_capture(const Options& options) {
   if (fs::exists(output) && !(fs::is_directory(output) && fs::is_empty(output))) {
     throw InputError("{} exists already. Remove it, or name a new directory", options.output);
   }
-  const std::optional<Gpu> gpu = Gpu::find();
-  if (!gpu) throw Error("no GPU was found, and capturing needs one");
+  const Machine machine = choose_machine(options);
+  if (!machine.gpu) throw Error("no GPU was found, and capturing needs one");
 
   // The capture appears under its name only when it is whole.
   fs::create_directories(output.parent_path());
   const TempDirectory partial(output.parent_path());
   Progress progress;
-  const Capture capture = capture_target(options, target, gpu->device(), partial.path(), progress).capture;
-  if (!capture.launches.empty()) {
-    save_capture(capture);
+  const Captured captured = capture_target(options, target, machine, partial.path(), progress);
+  if (!captured.capture.launches.empty()) {
+    save_capture(captured.capture);
     fs::rename(partial.path(), output);
     fmt::print(stderr, "warpfit: saved in {}\n", options.output);
   }
-  return finish(options, target, report_on(capture, gpu->device()));
+  return finish(options, target, report_on(captured, machine.device));
 }
 
 }  // namespace warpfit

@@ -3,16 +3,19 @@
 #include <sstream>
 #include <thread>
 
+#include "cli/path_names.hpp"
+#include "cli/publish.hpp"
 #include "intake/build.hpp"
+#include "intake/cpu_run.hpp"
 #include "intake/sites.hpp"
 #include "intake/vary.hpp"
-#include "report/json.hpp"
-#include "report/text.hpp"
 #include "support/interrupt.hpp"
 #include "support/parallel.hpp"
 
 namespace warpfit {
 namespace {
+
+using Record = std::function<Capture(const Recording&)>;
 
 std::string first_error(const std::string& build_log) {
   std::istringstream lines(build_log);
@@ -22,25 +25,51 @@ std::string first_error(const std::string& build_log) {
   return build_log;
 }
 
-Captured capture_sources(const Options& options, Sources sources, int capability, Recording recording,
+// Gives the way to run what it built.
+Record build_for(const Options& options, const Machine& machine, const Sources& sources) {
+  const int capability = machine.device.architecture.capability;
+  if (!machine.gpu) {
+    return [&, request = cpu_request(options, machine.device),
+            program = build_for_cpu(sources, capability, Purpose::counting)](const Recording& recording) {
+      return record_on_cpu(recording, sources, program, request);
+    };
+  }
+  auto kernels = std::async(std::launch::async, [&]() -> std::vector<Kernel> {
+    try {
+      return optimised_kernels(sources, capability);
+    } catch (const InputError&) {
+      // Code for one chip alone has no portable PTX, and is tuned without.
+      return {};
+    }
+  });
+  const fs::path program = build_program(sources, capability);
+  return [&, program, kernels = kernels.get()](const Recording& recording) {
+    Capture capture = record(recording, sources, program);
+    add_ptx(capture, kernels);
+    return capture;
+  };
+}
+
+Captured capture_sources(const Options& options, Sources sources, const Machine& machine, Recording recording,
                          Progress& progress) {
   std::vector<Choices> constants;
   constants.reserve(options.constants.size());
   for (const std::string& text : options.constants) constants.push_back(parse_choices("--vary", text));
   progress.show("building");
-  const std::vector<VariedSources> varied = vary(sources, constants, capability);
+  const std::vector<VariedSources> varied =
+      vary(sources, constants, nearest_compilable(machine.device.architecture.capability));
   std::vector<Variant> variants(varied.size());
-  std::vector<fs::path> programs(varied.size() + 1);
+  std::vector<Record> programs(varied.size() + 1);
   parallel_for(programs.size(), std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
     try {
-      programs[index] = build_program(index == 0 ? sources : varied[index - 1].sources, capability);
+      programs[index] = build_for(options, machine, index == 0 ? sources : varied[index - 1].sources);
     } catch (const InputError& error) {
       if (index == 0) throw;
       variants[index - 1].failure = "the build failed: " + first_error(error.what());
     }
   });
   progress.clear();
-  Captured captured{record(recording, sources, programs[0]), std::move(variants)};
+  Captured captured{programs[0](recording), std::move(variants)};
 
   recording.output = ProgramOutput::discard;
   for (std::size_t index = 0; index < varied.size(); ++index) {
@@ -48,7 +77,7 @@ Captured capture_sources(const Options& options, Sources sources, int capability
     variant.setting = varied[index].setting;
     if (!variant.failure.empty()) continue;
     progress.show("running with " + variant.setting);
-    Capture capture = record(recording, sources, programs[index + 1]);
+    Capture capture = programs[index + 1](recording);
     if (capture.exit_code != captured.capture.exit_code)
       variant.failure = fmt::format("the program fails with exit code {}", capture.exit_code);
     variant.launches = std::move(capture.launches);
@@ -56,43 +85,65 @@ Captured capture_sources(const Options& options, Sources sources, int capability
   return captured;
 }
 
+void place_at_site(LaunchReport& entry) {
+  const auto place = [&](Finding& finding) {
+    if (finding.file.empty()) std::tie(finding.file, finding.line) = std::tie(entry.file, entry.line);
+  };
+  for (Finding& finding : entry.launch.findings) place(finding);
+  for (Loss& loss : entry.mended) place(loss.finding);
+  if (!entry.explanation) return;
+  for (Loss& loss : entry.explanation->losses) place(loss.finding);
+}
+
 }  // namespace
 
-Captured capture_target(const Options& options, Target target, const Device& device,
-                        const fs::path& directory, Progress& progress) {
-  const Recording recording{directory, options.kernels,
-                            options.json ? ProgramOutput::standard_error : ProgramOutput::standard_output};
+Captured capture_target(const Options& options, Target target, const Machine& machine,
+                        const fs::path& directory, Progress& progress, bool only_times) {
+  const Recording recording{directory, options.kernels, program_output(options), only_times};
   auto* const sources = std::get_if<Sources>(&target);
   const auto* const process = std::get_if<Process>(&target);
-  Captured captured =
-      sources != nullptr
-          ? capture_sources(options, std::move(*sources), device.architecture.capability, recording, progress)
-      : process != nullptr ? Captured{record(recording, *process)}
-                           : Captured{load_capture(std::get<SavedCapture>(target).directory)};
+  if (process != nullptr && !machine.gpu)
+    throw Error("{}, and a command after -- needs one. Name the program's source files instead",
+                machine.why_no_gpu);
+  Captured captured = sources != nullptr
+                          ? capture_sources(options, std::move(*sources), machine, recording, progress)
+                      : process != nullptr ? Captured{record(recording, *process)}
+                                           : Captured{load_capture(std::get<SavedCapture>(target).directory)};
   keep_matching(captured.capture.launches, options.kernels);
   return captured;
 }
 
-Report report_on(const Capture& capture, const Device& device) {
+Report report_on(const Captured& captured, const Device& device) {
+  const Capture& capture = captured.capture;
   Report report{device, capture.exit_code, {}, capture.losses};
-  for (const Launch& launch : capture.launches) report.launches.push_back({launch});
+  for (const Launch& launch : capture.launches) report.launches.push_back({launch, launch.file, launch.line});
   if (report.launches.empty()) report.problems.emplace_back("the program launched no kernel");
   return report;
+}
+
+std::vector<Finding> errors_of(const Emulator& emulator, const Launch& launch) {
+  std::vector<Finding> errors;
+  for (const Fault& fault : emulator.check(launch).faults) {
+    if (fault.finding.severity == Severity::error) errors.push_back(fault.finding);
+  }
+  return errors;
 }
 
 ExitCode finish(const Options& options, const Target& target, Report report) {
   if (interrupted()) report.problems.emplace_back("interrupted");
   const auto* const sources = std::get_if<Sources>(&target);
   for (LaunchReport& entry : report.launches) {
-    if (sources == nullptr || !sources->launch_line.empty()) break;
-    const Site site =
-        find_launch_site(sources->files, parse_signature(entry.launch.symbol).name).value_or(Site{});
-    std::tie(entry.file, entry.line) = std::tie(site.file, site.line);
-    for (Finding& finding : entry.launch.findings)
-      std::tie(finding.file, finding.line) = std::tie(site.file, site.line);
+    if (sources != nullptr && !sources->launch_line.empty()) {
+      std::tie(entry.file, entry.line) = std::pair("", 0);
+    } else if (sources != nullptr && entry.file.empty()) {
+      const Site site =
+          find_launch_site(sources->files, parse_signature(entry.launch.symbol).name).value_or(Site{});
+      std::tie(entry.file, entry.line) = std::tie(site.file, site.line);
+    }
+    place_at_site(entry);
   }
-  fmt::print("{}", options.json ? as_json(report) : as_text(report, options.verbose));
-  return exit_code_of(report);
+  shorten_paths(report, sources != nullptr ? sources->files : std::vector<fs::path>{});
+  return publish(options, report);
 }
 
 }  // namespace warpfit

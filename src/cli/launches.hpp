@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/options.hpp"
+#include "cli/machine.hpp"
 #include "cli/progress.hpp"
 #include "intake/record.hpp"
 #include "launch/signature.hpp"
@@ -28,10 +28,13 @@ struct Captured {
 };
 
 // Builds and runs the target as needed, once more for each --vary setting. New files go to `directory`.
-Captured capture_target(const Options& options, Target target, const Device& device,
-                        const fs::path& directory, Progress& progress);
+Captured capture_target(const Options& options, Target target, const Machine& machine,
+                        const fs::path& directory, Progress& progress, bool only_times = false);
 
-Report report_on(const Capture& capture, const Device& device);
+Report report_on(const Captured& captured, const Device& device);
+
+// What every check finds in its snapshots.
+std::vector<Finding> errors_of(const Emulator& emulator, const Launch& launch);
 
 // Adds the place of each launch, and prints.
 ExitCode finish(const Options& options, const Target& target, Report report);

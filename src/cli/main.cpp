@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
@@ -27,9 +29,32 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* description, 
 }
 
 void add_device_options(CLI::App& command, Options& options) {
-  command.add_option("--device", options.device, "A card or compute capability (default: h100)")
+  command
+      .add_option("--device", options.device, "A card, a compute capability or a device file (default: h100)")
       ->type_name("NAME");
   command.add_flag("--no-gpu", options.no_gpu, "Leave the GPU alone");
+}
+
+// So that a long run is not lost to a slip in a path.
+std::string why_unwritable(const std::string& file) {
+  if (fs::is_directory(file)) return file + " is a directory";
+  const fs::path directory = fs::absolute(file).parent_path();
+  return access(directory.c_str(), W_OK) == 0 && fs::is_directory(directory)
+             ? ""
+             : "cannot write in " + directory.string();
+}
+
+void add_report_options(CLI::App& command, Options& options) {
+  command.add_option("--html", options.html, "Also write the report as one page")
+      ->type_name("FILE")
+      ->check(why_unwritable);
+  command.add_option("--sarif", options.sarif, "Also write the findings for code scanning")
+      ->type_name("FILE")
+      ->check(why_unwritable);
+  command.add_option("--fail-on", options.fail_on, "The least severity that gives exit code 1")
+      ->check(CLI::IsMember({"error", "warning"}));
+  command.add_option("--jobs", options.check.jobs, "The cores that run kernels (default: all)")
+      ->check(CLI::Range(1, 4096));
 }
 
 void add_check(CLI::App& app, Options& options) {
@@ -51,7 +76,7 @@ void add_check(CLI::App& app, Options& options) {
       ->add_option("--max-instructions", chosen.max_instructions,
                    "Give up on a block after this many warp instructions")
       ->check(count);
-  check->add_option("--jobs", chosen.jobs, "The cores to use (default: all)")->check(CLI::Range(1, 4096));
+  add_report_options(*check, options);
   check->add_flag("--verbose", options.verbose, "Show every launch");
 }
 
@@ -68,8 +93,15 @@ void add_commands(CLI::App& app, Options& options) {
   tune->add_option("--top", options.top, "Tune only the launches that take the most time")
       ->check(CLI::Range(1, 1'000'000));
   tune->add_flag("--verbose", options.verbose, "Show every launch and every rejected shape");
+  add_report_options(*tune, options);
 
   add_check(app, options);
+
+  CLI::App* explain =
+      add_command(app, "explain", "Say where each launch loses time, worst first", options)->footer(targets);
+  add_device_options(*explain, options);
+  explain->add_flag("--verbose", options.verbose, "Show every launch, finding and source line");
+  add_report_options(*explain, options);
 
   CLI::App* capture =
       add_command(app, "capture", "Save launches, to work on them later or elsewhere", options)
@@ -84,6 +116,12 @@ void add_commands(CLI::App& app, Options& options) {
   occupancy->add_option("--block", options.block, "Threads a block")->check(CLI::Range(1, 1 << 30));
   occupancy->add_option("--shared", options.shared, "Bytes of dynamic shared memory a block")
       ->check(CLI::Range(0, 1 << 30));
+
+  app.add_subcommand("calibrate", "Measure the time model's constants on this GPU, for --device")
+      ->add_option("-o,--output", options.output, "The device file to write")
+      ->type_name("FILE.json")
+      ->required()
+      ->check(why_unwritable);
 
   app.add_subcommand("devices", "List the devices that --device knows")
       ->add_flag("--json", options.json, "Print one JSON document");
@@ -108,11 +146,10 @@ int run(std::vector<std::string> words) {
   const CLI::App& command = *app.get_subcommands().front();
   options.target.before_dashes = command.remaining();
   defer_interrupts();
-  const std::map<std::string, ExitCode (*)(const Options&)> commands{{"tune", run_tune},
-                                                                     {"check", run_check},
-                                                                     {"capture", run_capture},
-                                                                     {"occupancy", run_occupancy},
-                                                                     {"devices", run_devices}};
+  const std::map<std::string, ExitCode (*)(const Options&)> commands{
+      {"tune", run_tune},           {"check", run_check},     {"explain", run_explain},
+      {"calibrate", run_calibrate}, {"capture", run_capture}, {"occupancy", run_occupancy},
+      {"devices", run_devices}};
   return commands.at(command.get_name())(options);
 }
 

@@ -6,9 +6,7 @@
 
 namespace warpfit {
 
-Device named_device(const Options& options) {
-  return find_device(options.device.empty() ? "h100" : options.device);
-}
+namespace {
 
 OccupancyReport occupancy_of(const Options& options, const Sources& sources) {
   OccupancyReport report{named_device(options), {}, options.block, options.shared};
@@ -33,6 +31,8 @@ OccupancyReport occupancy_of(const Options& options, const Sources& sources) {
   }
   return report;
 }
+
+}  // namespace
 
 ExitCode run_occupancy(const Options& options) {
   OccupancyReport report{

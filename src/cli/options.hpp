@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "intake/target.hpp"
+#include "support/process.hpp"
 #include "tune/tuning.hpp"
 
 namespace warpfit {
@@ -25,6 +26,9 @@ struct Options {
   std::string kernels;
   bool json = false;
   bool verbose = false;
+  std::string html;
+  std::string sarif;
+  std::string fail_on = "error";
 
   TuneOptions tune;
   std::vector<std::string> constants;
@@ -38,5 +42,9 @@ struct Options {
   int block = 0;
   int shared = 0;
 };
+
+inline ProgramOutput program_output(const Options& options) {
+  return options.json ? ProgramOutput::standard_error : ProgramOutput::standard_output;
+}
 
 }  // namespace warpfit

@@ -17,6 +17,7 @@ constexpr std::uint64_t patience = 4'000'000;
 constexpr int least_idle_rounds = 64;
 
 std::uint64_t blocks_to_run(const Job& job) {
+  if (!job.chosen.empty()) return job.chosen.size();
   return job.sample == 0 ? job.shape.blocks() : std::min(job.sample, job.shape.blocks());
 }
 
@@ -155,6 +156,7 @@ class GridRun {
 }  // namespace
 
 std::uint64_t block_at(const Job& job, std::uint64_t rank) {
+  if (!job.chosen.empty()) return job.chosen[rank];
   if (rank == 0) return 0;
   const std::uint64_t last = blocks_to_run(job) - 1;
   return static_cast<std::uint64_t>(__uint128_t{rank == 1 ? last : rank - 1} * (job.shape.blocks() - 1) /
@@ -162,7 +164,7 @@ std::uint64_t block_at(const Job& job, std::uint64_t rank) {
 }
 
 Outcome run_grid(const Job& job, Audience& audience) {
-  if (job.cores > 1 && job.shape.blocks() > first_batch) {
+  if (job.cores > 1 && blocks_to_run(job) > first_batch) {
     Journal own;
     Journal& journal = job.journal != nullptr ? *job.journal : own;
     try {

@@ -42,7 +42,15 @@ Allocation& Memory::adopt(std::uint64_t address, std::byte* data, std::uint64_t 
   auto allocation = std::make_unique<Allocation>(Placement::registered, bytes);
   allocation->address = address;
   allocation->data = data;
-  return enter(std::move(allocation));
+  if (ptx::slot_of(address) < ptx::first_device_slot) return enter(std::move(allocation));
+  // It was captured on the CPU, and takes its slot again.
+  const std::uint64_t slot = ptx::slot_of(address) - ptx::first_device_slot;
+  if (slot >= ptx::first_local_slot) throw std::bad_alloc();
+  allocation->placement = Placement::device;
+  allocation->serial = ++serials_;
+  allocation->written.mark(0, bytes);
+  slots_.resize(std::max(slots_.size(), slot + 1));
+  return *(slots_[slot] = std::move(allocation));
 }
 
 Allocation& Memory::enter(std::unique_ptr<Allocation> allocation) {
@@ -98,7 +106,7 @@ Allocation* Memory::holding(std::uint64_t address) const {
 std::vector<Allocation*> Memory::live_allocations() const {
   std::vector<Allocation*> live;
   for (const auto& allocation : slots_) {
-    if (!allocation->is_freed) live.push_back(allocation.get());
+    if (allocation && !allocation->is_freed) live.push_back(allocation.get());
   }
   for (const auto& [address, allocation] : on_host_) live.push_back(allocation.get());
   return live;

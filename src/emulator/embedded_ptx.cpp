@@ -1,4 +1,4 @@
-#include "intake/saved/embedded_ptx.hpp"
+#include "emulator/embedded_ptx.hpp"
 
 #include <elf.h>
 

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "intake/build.hpp"
-#include "intake/kernels.hpp"
 #include "intake/nvcc.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -99,15 +98,21 @@ fs::path link_to_stand_in(std::vector<fs::path> objects, const Sources& sources)
 
 }  // namespace
 
-CpuProgram build_for_cpu(const Sources& sources, int capability) {
+std::vector<Kernel> optimised_kernels(Sources sources, int capability) {
+  sources.flags = without_gpu_flags(sources.flags);
+  return compile_kernels(sources, capability).kernels;
+}
+
+CpuProgram build_for_cpu(const Sources& sources, int capability, Purpose purpose) {
   Sources optimised = sources;
   optimised.flags = without_gpu_flags(sources.flags);
   const int target = nearest_compilable(capability);
-  // The optimiser erases faults. Lines and whole call stacks on the host tell where a launch is.
+  // Lines and whole call stacks on the host tell where a launch is. addr2line misreads file names in DWARF 5.
   Sources debug = optimised;
   debug.flags.insert(debug.flags.end(),
-                     {"-G", "-no-compress", fmt::format("-arch=compute_{}", target),
-                      fmt::format("-code=compute_{}", target), "-Xcompiler=-g1,-fno-optimize-sibling-calls"});
+                     {purpose == Purpose::checking ? "-G" : "-lineinfo", "-no-compress",
+                      fmt::format("-arch=compute_{}", target), fmt::format("-code=compute_{}", target),
+                      "-Xcompiler=-gdwarf-4,-g1,-fno-optimize-sibling-calls"});
 
   const std::vector<Unit> units = units_of(debug, target);
   std::vector<fs::path> objects(units.size());
@@ -117,7 +122,7 @@ CpuProgram build_for_cpu(const Sources& sources, int capability) {
       objects[index - 1] = compile(units[index - 1].file, "-c", units[index - 1].flags);
       return;
     }
-    for (const Kernel& kernel : compile_kernels(optimised, target).kernels)
+    for (const Kernel& kernel : optimised_kernels(sources, target))
       program.resources.push_back({kernel.symbol, kernel.resources});
   });
   for (const fs::path& file : sources.files) {

@@ -6,7 +6,9 @@
 #include <charconv>
 #include <sstream>
 
+#include "intake/nvcc.hpp"
 #include "launch/check_files.hpp"
+#include "support/text.hpp"
 
 namespace warpfit {
 namespace {
@@ -41,9 +43,7 @@ class HostLines {
     return {};
   }
 
-  bool is_library(const std::string& file) const {
-    return std::ranges::any_of(roots_, [&](const std::string& root) { return file.starts_with(root); });
-  }
+  bool is_library(const std::string& file) const { return is_library_file(file, roots_); }
 
  private:
   void read(const std::string& answer) {
@@ -69,10 +69,8 @@ void move_to(Fault& fault, const SourceLine& line) {
   std::tie(fault.finding.file, fault.finding.line) = std::tie(line.file, line.line);
 }
 
-}  // namespace
-
-CpuRun run_on_cpu(const std::vector<std::string>& arguments, const CheckRequest& request,
-                  ProgramOutput output) {
+CpuRun run_once(const std::vector<std::string>& arguments, const CheckRequest& request,
+                ProgramOutput output) {
   const TempDirectory directory;
   write_request(directory.path(), request);
   const int exit_code =
@@ -91,6 +89,52 @@ CpuRun run_on_cpu(const std::vector<std::string>& arguments, const CheckRequest&
     }
   }
   return {std::move(result), exit_code};
+}
+
+Launch tally_of(const CheckedLaunch& seen) {
+  Launch launch{.symbol = seen.symbol,
+                .shape = seen.shape,
+                .file = seen.site.file,
+                .line = seen.site.line,
+                .count = seen.count};
+  for (const Fault& fault : seen.faults) {
+    if (fault.finding.id != "invalid-launch") continue;
+    launch.findings.push_back(fault.finding);
+    launch.obstacle = "the GPU would refuse it";
+  }
+  return launch;
+}
+
+}  // namespace
+
+void run_on_cpu(const CpuProgram& program, const Sources& sources, CheckRequest request, ProgramOutput output,
+                const std::function<void(CpuRun, const std::string& label)>& on_run) {
+  request.resources = program.resources;
+  request.library_roots = library_roots();
+  for_each_run(sources, program.file,
+               [&](const std::vector<std::string>& arguments, const std::string& label) {
+                 CpuRun run = run_once(arguments, request, output);
+                 const int exit_code = run.exit_code;
+                 on_run(std::move(run), label);
+                 return exit_code;
+               });
+}
+
+Capture record_on_cpu(const Recording& recording, const Sources& sources, const CpuProgram& program,
+                      CheckRequest request) {
+  Capture capture{fs::absolute(recording.directory)};
+  request.capture_directory = capture.directory;
+  create_capture_directory(capture.directory);
+  run_on_cpu(program, sources, std::move(request), recording.output,
+             [&](const CpuRun& run, const std::string& label) {
+               std::vector<Launch> tally;
+               std::ranges::transform(run.result.launches, std::back_inserter(tally), tally_of);
+               write_part(capture.directory, "tally", tally);
+               collect_parts(capture, label);
+               std::ranges::copy(run.result.problems, std::back_inserter(capture.losses));
+               if (capture.exit_code == 0 && !run.result.was_ended) capture.exit_code = run.exit_code;
+             });
+  return capture;
 }
 
 }  // namespace warpfit

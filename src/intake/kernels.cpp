@@ -12,21 +12,35 @@
 namespace warpfit {
 namespace {
 
-int launch_bound(const std::string& ptx, const std::string& symbol) {
-  static const std::regex bound(R"(\.(?:maxntid|reqntid) ([0-9, ]+))");
+void read_launch_bounds(const std::string& ptx, const std::string& symbol, Resources& resources) {
+  static const std::regex most_threads(R"(\.(?:maxntid|reqntid) ([0-9, ]+))");
+  static const std::regex least_blocks(R"(\.minnctapersm ([0-9]+))");
   const std::size_t entry = ptx.find(".entry " + symbol + "(");
-  if (entry == std::string::npos) return max_block_threads;
+  if (entry == std::string::npos) return;
   const std::string head = ptx.substr(entry, ptx.find('{', entry) - entry);
   std::smatch match;
-  if (!std::regex_search(head, match, bound)) return max_block_threads;
+  if (std::regex_search(head, match, least_blocks)) resources.min_blocks = std::stoi(match.str(1));
+  if (!std::regex_search(head, match, most_threads)) return;
   int threads = 1;
   for (const std::string& extent : split_list(match.str(1))) threads *= std::stoi(extent);
-  return std::min(threads, max_block_threads);
+  resources.max_threads = std::min(threads, max_block_threads);
 }
 
 int number_before(const std::string& line, const char* unit, int otherwise) {
   const std::size_t end = line.find(unit);
   return end == std::string::npos ? otherwise : std::stoi(line.substr(line.rfind(' ', end - 1) + 1));
+}
+
+std::string assembler_log(const fs::path& ptx, const std::vector<std::string>& flags) {
+  const fs::path log = fs::path(ptx).replace_extension(".log");
+  if (!fs::exists(log)) {
+    const TempDirectory work;
+    std::vector<std::string> arguments = without_language(flags);
+    arguments.insert(arguments.end(),
+                     {"-cubin", "-Xptxas=-v", ptx.string(), "-o", (work.path() / "unused").string()});
+    write_file(log, run_nvcc(arguments).errors);
+  }
+  return read_file(log);
 }
 
 }  // namespace
@@ -45,13 +59,21 @@ std::vector<Kernel> parse_kernels(const std::string& ptx, const std::string& ptx
   std::vector<Kernel> kernels;
   std::istringstream lines(ptxas_log);
   std::string symbol;
+  int spilled = 0;
   for (std::string line; std::getline(lines, line);) {
     if (line.find("Compiling entry function '") != std::string::npos) {
       const std::size_t first = line.find('\'') + 1;
       symbol = line.substr(first, line.find('\'', first) - first);
+    } else if (line.find(" bytes spill stores") != std::string::npos) {
+      spilled = number_before(line, " bytes spill stores", 0) + number_before(line, " bytes spill loads", 0);
     } else if (line.find(": Used ") != std::string::npos && !symbol.empty()) {
-      const Resources resources{number_before(line, " registers", 0), number_before(line, " bytes smem", 0),
-                                launch_bound(ptx, symbol), number_before(line, " barriers", 1)};
+      Resources resources{number_before(line, " registers", 0),
+                          number_before(line, " bytes smem", 0),
+                          max_block_threads,
+                          number_before(line, " barriers", 1),
+                          0,
+                          spilled};
+      read_launch_bounds(ptx, symbol, resources);
       kernels.push_back({std::exchange(symbol, ""), resources});
     }
   }
@@ -65,14 +87,11 @@ CompiledKernels compile_kernels(const Sources& sources, int capability) {
   for (const Unit& unit : units_of(sources, compiled.capability)) {
     const auto language = std::ranges::find(unit.flags, "-x");
     if (unit.file.extension() != ".cu" && language == unit.flags.end()) continue;
-    const fs::path ptx = compile(unit.file, "-ptx", unit.flags);
-    const TempDirectory work;
-    std::vector<std::string> arguments = without_language(unit.flags);
-    arguments.insert(arguments.end(),
-                     {"-cubin", "-Xptxas=-v", ptx.string(), "-o", (work.path() / "unused").string()});
-    const fs::path log = fs::path(ptx).replace_extension(".log");
-    if (!fs::exists(log)) write_file(log, run_nvcc(arguments).errors);
-    for (Kernel& kernel : parse_kernels(read_file(ptx), read_file(log))) {
+    std::vector<std::string> flags = unit.flags;
+    if (std::ranges::count(flags, "-G") == 0) flags.emplace_back("-lineinfo");
+    const fs::path ptx = compile(unit.file, "-ptx", flags);
+    for (Kernel& kernel : parse_kernels(read_file(ptx), assembler_log(ptx, unit.flags))) {
+      kernel.ptx = ptx;
       if (std::ranges::count(compiled.kernels, kernel.symbol, &Kernel::symbol) == 0)
         compiled.kernels.push_back(std::move(kernel));
     }

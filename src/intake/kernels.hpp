@@ -8,6 +8,7 @@ namespace warpfit {
 struct Kernel {
   std::string symbol;
   Resources resources;
+  fs::path ptx{};  // of its source file, with lines
 };
 
 struct CompiledKernels {

@@ -20,6 +20,7 @@ constexpr std::size_t snapshots_per_launch = 2;
 void merge(Launch& into, Launch part) {
   // Only the report that took a snapshot, or saw a fault, asked the driver about the kernel.
   if (into.snapshots.empty() && (!part.snapshots.empty() || into.gpu.empty())) std::swap(into, part);
+  if (into.file.empty()) std::tie(into.file, into.line) = std::tie(part.file, part.line);
   into.count += part.count;
   into.total_microseconds += part.total_microseconds;
   for (Snapshot& snapshot : part.snapshots) {
@@ -33,6 +34,8 @@ void merge(Launch& into, Launch part) {
 // Empty where the snapshot is whole.
 std::string damage_in(const fs::path& directory, const Snapshot& snapshot) {
   if (!fs::is_regular_file(blob_path(directory, snapshot.cubin))) return "a kernel's code is missing";
+  if (!snapshot.ptx.empty() && !fs::is_regular_file(blob_path(directory, snapshot.ptx)))
+    return "a kernel's PTX is missing";
   for (const Buffer& buffer : snapshot.buffers) {
     if (buffer.before.size() != divide_up(buffer.bytes, chunk_bytes)) return "a buffer's size is wrong";
     for (std::size_t chunk = 0; chunk < buffer.before.size(); ++chunk) {

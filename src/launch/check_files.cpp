@@ -38,8 +38,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedLaunch, symbol, shape, call_stack, cou
                                    thread_instructions, faults, obstacle, other_blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppression, id, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResources, symbol, resources)
+
+void to_json(nlohmann::json& list, const Device& device) {
+  list = {device.name, device.architecture.capability, device.sms, device.gb_per_second};
+}
+
+void from_json(const nlohmann::json& list, Device& device) {
+  device = {list.at(0), find_architecture(list.at(1)), list.at(2), list.at(3)};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRequest, device, kernels, resources, library_roots, suppressions,
-                                   sample, instruction_limit, cores, tries_other_blocks, keeps_going)
+                                   sample, instruction_limit, cores, tries_other_blocks, keeps_going,
+                                   capture_directory)
 
 namespace {
 

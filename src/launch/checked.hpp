@@ -73,7 +73,7 @@ struct KernelResources {
 };
 
 struct CheckRequest {
-  std::string device;
+  Device device{};
   std::string kernels{};
   std::vector<KernelResources> resources{};  // of the optimised build
   std::vector<std::string> library_roots{};  // headers below these are not the user's
@@ -83,6 +83,7 @@ struct CheckRequest {
   unsigned cores = 1;
   bool tries_other_blocks = false;
   bool keeps_going = false;
+  std::string capture_directory{};  // where this is set, launches are saved there and run unchecked
 };
 
 struct CheckResult {

@@ -31,10 +31,11 @@ struct Buffer {
 
 // Everything needed to run one launch again.
 struct Snapshot {
-  std::string cubin;  // the name of a stored blob
+  std::string cubin{};  // the name of a stored blob; none where the launch ran on the CPU
   std::vector<Argument> arguments;
   std::vector<Buffer> buffers;  // by address
   int shared_carveout = -1;
+  std::string ptx{};  // a blob with source lines, where warpfit built the program
 };
 
 // All launches of one kernel with one shape.
@@ -43,18 +44,21 @@ struct Launch {
   Shape shape;
   Dim3 cluster{1, 1, 1};
   bool cooperative = false;
-  Resources resources;
-  std::string gpu;
+  Resources resources{};
+  std::string gpu{};
   int capability = 0;
-  std::string label;  // the --let values of its run
+  std::string label{};  // the --let values of its run
+
+  std::string file{};  // of its first launch, where the runtime knows it
+  int line = 0;
 
   std::uint64_t count = 0;
   double total_microseconds = 0;
 
   // The first launch, then at most one with other scalar arguments or other code.
-  std::vector<Snapshot> snapshots;
-  std::string obstacle;  // why there is no snapshot
-  std::vector<Finding> findings;
+  std::vector<Snapshot> snapshots{};
+  std::string obstacle{};  // why there is no snapshot
+  std::vector<Finding> findings{};
 };
 
 // Calls visit(argument, offset, value) for each aligned 64-bit word of the arguments: whatever may be a

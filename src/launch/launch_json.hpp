@@ -13,12 +13,14 @@ NLOHMANN_JSON_SERIALIZE_ENUM(MemoryKind, {{MemoryKind::device, "device"},
                                           {MemoryKind::host, "host"},
                                           {MemoryKind::variable, "variable"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, grid, block, shared_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, static_shared, max_threads, barriers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, static_shared, max_threads, barriers, min_blocks,
+                                   spilled_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, severity, message, fix, file, line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, address, bytes, kind, symbol, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, cubin, arguments, buffers, shared_carveout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, cubin, arguments, buffers, shared_carveout, ptx)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, symbol, shape, cluster, cooperative, resources, gpu, capability,
-                                   label, count, total_microseconds, snapshots, obstacle, findings)
+                                   label, file, line, count, total_microseconds, snapshots, obstacle,
+                                   findings)
 
 // One line. Bytes that are not UTF-8, as in an odd path, become U+FFFD.
 inline std::string to_line(const nlohmann::json& value) {

@@ -1,14 +1,21 @@
-#include "intake/inject/quota.hpp"
+#include "launch/quota.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
-namespace warpfit::inject {
+namespace warpfit {
+
+std::string Quota::why_passed_over() const {
+  return fmt::format("the kernel has over {} shapes, and only the first and the largest are captured",
+                     shapes_per_kernel_);
+}
 
 Quota::Want Quota::want(const std::string& symbol, const Shape& shape) {
   constexpr int tries = 3;
   Kernel& kernel = kernels_[symbol];
   if (!kernel.groups.contains(shape)) {
-    if (kernel.groups.size() >= shapes_per_kernel && shape.threads() < 2 * kernel.most_threads) {
+    if (kernel.groups.size() >= shapes_per_kernel_ && shape.threads() < 2 * kernel.most_threads) {
       return kernel.passed_over.insert(shape).second ? Want::too_many_shapes : Want::nothing;
     }
     kernel.most_threads = std::max(kernel.most_threads, shape.threads());
@@ -33,4 +40,4 @@ void Quota::failed(const std::string& symbol, const Shape& shape) {
   ++kernels_[symbol].groups[shape].failures;
 }
 
-}  // namespace warpfit::inject
+}  // namespace warpfit

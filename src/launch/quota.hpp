@@ -7,13 +7,13 @@
 
 #include "launch/launch.hpp"
 
-namespace warpfit::inject {
+namespace warpfit {
 
 // Decides which launches are worth a snapshot, so that a million launches cost a few.
 class Quota {
  public:
   // Beyond these, a kernel's new shape is taken only where it has twice the threads of any before.
-  static constexpr std::size_t shapes_per_kernel = 4;
+  explicit Quota(std::size_t shapes_per_kernel = 4) : shapes_per_kernel_(shapes_per_kernel) {}
 
   enum class Want {
     nothing,
@@ -21,6 +21,8 @@ class Quota {
     first,
     other_arguments,  // a second snapshot, where `differs` from the first
   };
+
+  std::string why_passed_over() const;
 
   Want want(const std::string& symbol, const Shape& shape);
 
@@ -42,7 +44,8 @@ class Quota {
     std::uint64_t most_threads = 0;
   };
 
+  std::size_t shapes_per_kernel_;
   std::map<std::string, Kernel> kernels_;
 };
 
-}  // namespace warpfit::inject
+}  // namespace warpfit

@@ -104,6 +104,8 @@ struct Kernel {
   std::vector<Object> locals;
 
   const Function& entry() const { return *routines[0].function; }
+  // The nearest caller that lies below none of these directories, or else the place itself.
+  const Place& own_place(std::uint32_t place, const std::vector<std::string>& library_roots) const;
 };
 
 Kernel prepare_kernel(const Linkage& linkage, const Function& entry);

@@ -75,7 +75,8 @@ class Replayer {
   virtual std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds) = 0;
 };
 
-using OpenReplayer = std::function<std::unique_ptr<Replayer>(const Replay&)>;
+using OpenReplayer =
+    std::function<std::unique_ptr<Replayer>(const Replay&, const Launch& original, const Launch& varied)>;
 
 // The buffers as they were captured, and noise in the guards.
 Scenario as_captured(const Code& code);

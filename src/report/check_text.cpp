@@ -1,30 +1,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/trim.hpp>
-#include <fstream>
 #include <set>
 
 #include "launch/signature.hpp"
 #include "report/check_report.hpp"
+#include "report/source_lines.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
 namespace {
 
 std::string to_string(const SourceLine& place) { return fmt::format("{}:{}", place.file, place.line); }
-
-std::string quoted(const SourceLine& place) {
-  constexpr std::size_t longest = 100;
-  std::ifstream file(place.file);
-  std::string text;
-  for (int line = 0; line < place.line; ++line) {
-    if (!std::getline(file, text)) return "";
-  }
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  boost::trim(text);
-  return text.empty() ? "" : fmt::format("{:>7} | {:.{}}\n", place.line, text, longest);
-}
 
 std::string title_of(const CheckedLaunch& launch) {
   constexpr std::size_t longest_callee = 48;

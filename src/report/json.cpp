@@ -50,12 +50,55 @@ Json json_of(const Finding& finding) {
       {"message", finding.message}, {"fix", finding.fix}};
 }
 
+Json json_of(const Loss& loss) {
+  Json json = json_of(loss.finding);
+  json["lost_microseconds"] = loss.microseconds;
+  return json;
+}
+
+Json json_of(const Counts& counts) {
+  Json json{{"instructions", counts.instructions}, {"divergent_branches", counts.divergent_branches}};
+  if (counts.instructions != 0) json["active_lanes"] = counts.lanes / counts.instructions;
+  if (counts.requests != 0) {
+    json.update({{"requests", counts.requests},
+                 {"sectors_per_request", counts.sectors / counts.requests},
+                 {"bytes", counts.bytes}});
+  }
+  if (counts.shared_requests != 0) {
+    json.update({{"shared_requests", counts.shared_requests},
+                 {"bank_conflicts", counts.wavefronts - counts.ideal_wavefronts}});
+  }
+  return json;
+}
+
+const char* basis_of(const Report& report) { return report.is_predicted ? "predicted" : "measured"; }
+
+Json json_of(const Report& report, const Explanation& explanation) {
+  const Profile& profile = explanation.profile;
+  Json json{{"basis", basis_of(report)}, {"microseconds", explanation.microseconds}};
+  if (profile.blocks_counted == 0) return json;
+  json["predicted_microseconds"] = explanation.prediction.microseconds;
+  for (const Term& term : explanation.prediction.terms)
+    json["limits"].push_back({{"name", term.name}, {"microseconds", term.microseconds}});
+  json.update(json_of(profile.total));
+  json.update({{"blocks_counted", profile.blocks_counted},
+               {"dram_bytes", profile.work.dram_bytes + sector_bytes * profile.work.scattered_reads},
+               {"bytes_in_flight", profile.bytes_in_flight},
+               {"idle_warps", profile.idle_warps + profile.idle_blocks * explanation.residency.warps}});
+  if (profile.is_surveyed) json["heaviest_block"] = profile.heaviest_share;
+  for (const auto& [place, counts] : profile.lines) {
+    Json& line = json["lines"].emplace_back(Json{{"file", place.file}, {"line", place.line}});
+    line.update(json_of(counts));
+  }
+  return json;
+}
+
 Json best_of(const Report& report, const Launch& launch, const Tuning& tuning) {
   const Duel& duel = tuning.duel;
   Json best = json_of(report.device, tuning.resources, tuning.best);
   best.update({{"speedup", duel.speedup.value},
                {"speedup_interval", {duel.speedup.low, duel.speedup.high}},
-               {"basis", "measured"},
+               {"basis", basis_of(report)},
                {"microseconds", duel.challenger_microseconds},
                {"original_microseconds", duel.original_microseconds},
                {"launch", line_to_paste(launch, tuning)},
@@ -95,9 +138,13 @@ Json json_of(const Report& report, const LaunchReport& entry) {
   if (!launch.label.empty()) json["values"] = launch.label;
   if (!entry.file.empty()) json.update({{"file", entry.file}, {"line", entry.line}});
   for (const Finding& finding : launch.findings) json["findings"].push_back(json_of(finding));
+  for (const Loss& loss : losses_of(entry)) json["findings"].push_back(json_of(loss));
+  if (entry.explanation) json["explanation"] = json_of(report, *entry.explanation);
   if (!launch.obstacle.empty()) json["skipped"] = launch.obstacle;
   if (entry.tuning) {
     json["best"] = best_of(report, launch, *entry.tuning);
+    json["best"]["why"] = Json::array();
+    for (const Loss& loss : entry.mended) json["best"]["why"].push_back(json_of(loss));
     add_search(*entry.tuning, json);
   }
   return json;
@@ -132,6 +179,7 @@ std::string as_json(const Report& report) {
             {"device", json_of(report.device)},
             {"problems", report.problems},
             {"launches", Json::array()}};
+  if (report.job != Job::capture) json["device"]["constants"] = speeds_of(report.device).basis;
   for (const LaunchReport& entry : report.launches) json["launches"].push_back(json_of(report, entry));
   for (const VariantResult& variant : report.variants) {
     json["variants"].push_back(variant.failure.empty()
@@ -155,7 +203,6 @@ std::string as_json(const OccupancyReport& report) {
   }
   if (worst != nullptr && (report.block != 0 || report.kernels.size() == 1))
     json.update(json_of(report, *worst));
-  if (report.stands_in_for_launches) json["launches"] = Json::array();
   return document(json);
 }
 
@@ -166,7 +213,8 @@ std::string devices_as_json() {
                                {"name", card.name},
                                {"compute_capability", capability_text(card.capability)},
                                {"sms", card.sms},
-                               {"gb_per_second", card.gb_per_second}});
+                               {"gb_per_second", card.gb_per_second},
+                               {"constants", speeds_of(find_device(card.key)).basis}});
   }
   for (const Architecture& sm : architectures()) {
     json["architectures"].push_back({{"key", fmt::format("sm_{}", sm.capability)},

@@ -58,11 +58,11 @@ std::string as_text(const OccupancyReport& report) {
 }
 
 std::string devices_as_text() {
-  std::vector<Row> card_rows{{"--device", "card", "capability", "SMs", "GB/s"}};
+  std::vector<Row> card_rows{{"--device", "card", "capability", "SMs", "GB/s", "time model"}};
   for (const Card& card : cards()) {
     card_rows.push_back({std::string(card.key), std::string(card.name),
                          fmt::format("{:.1f}", card.capability / 10.0), std::to_string(card.sms),
-                         std::to_string(card.gb_per_second)});
+                         std::to_string(card.gb_per_second), speeds_of(find_device(card.key)).basis});
   }
   std::vector<Row> sm_rows{
       {"--device", "family", "warps/SM", "blocks/SM", "registers/SM", "shared KiB/SM", "shared KiB/block"}};

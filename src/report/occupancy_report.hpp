@@ -18,7 +18,6 @@ struct OccupancyReport {
   int block = 0;  // 0 for a range of sizes
   int dynamic_shared = 0;
   std::vector<std::string> notes{};
-  bool stands_in_for_launches = false;  // since there was no GPU to run the program on
 };
 
 std::vector<int> blocks_to_show(const OccupancyReport& report, const KernelOccupancy& kernel);

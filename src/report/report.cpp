@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launch/signature.hpp"
+#include "support/text.hpp"
 
 namespace warpfit {
 
@@ -14,6 +15,48 @@ ExitCode exit_code_of(const Report& report) {
     is_whole &= entry.left_out || entry.launch.obstacle.empty();
   }
   return is_whole ? no_error : incomplete;
+}
+
+std::string describe_basis(const Report& report) {
+  const Device& device = report.device;
+  if (report.job == Job::capture) return "Launches on " + device.name;
+  if (report.is_predicted) {
+    return fmt::format("Predicted for {} ({} SMs){}, from a run on the CPU", device.name, device.sms,
+                       speeds_of(device).basis == "datasheet" ? " by its datasheet" : "");
+  }
+  return fmt::format("Measured on {} ({} SMs){}", device.name, device.sms,
+                     report.job == Job::explain ? "; the costs are predicted"
+                     : report.warm_cache        ? ", L2 cache warm"
+                                                : ", L2 cache flushed");
+}
+
+const LaunchReport* leading_launch(const Report& report) {
+  const auto leader = std::ranges::max_element(report.launches, {}, [](const LaunchReport& entry) {
+    if (!entry.tuning) return -1.0;
+    const Duel& duel = entry.tuning->duel;
+    return static_cast<double>(entry.launch.count) *
+           (duel.original_microseconds - duel.challenger_microseconds);
+  });
+  return report.launches.empty() ? nullptr : &*leader;
+}
+
+bool is_changed(const Report& report, const LaunchReport& entry) {
+  return entry.tuning && (entry.tuning->best != entry.launch.shape || !report.setting.empty());
+}
+
+std::span<const Loss> losses_of(const LaunchReport& entry) {
+  return entry.explanation ? std::span(entry.explanation->losses) : std::span<const Loss>();
+}
+
+std::string cost_of(const Loss& loss, const Explanation& explanation) {
+  if (explanation.profile.blocks_counted == 0)
+    return fmt::format("costs up to {} a launch", format_time(loss.microseconds));
+  return fmt::format("costs {} of {}", format_time(loss.microseconds), format_time(explanation.microseconds));
+}
+
+std::string describe(const Fit& fit) {
+  return fmt::format("occupancy {:.0f}% ({}), {:.{}f} waves", 100 * fit.occupancy.fraction,
+                     to_string(fit.occupancy.limiter), fit.waves, fit.waves < 100 ? 2 : 0);
 }
 
 Fit fit_of(const Device& device, const Resources& resources, const Shape& shape) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "explain/explanation.hpp"
 #include "tune/program.hpp"
 
 namespace warpfit {
@@ -14,7 +16,11 @@ struct LaunchReport {
   int line = 0;
   std::optional<Tuning> tuning{};
   bool left_out = false;  // by --top, which is no failure
+  std::optional<Explanation> explanation{};
+  std::vector<Loss> mended{};  // by the pick
 };
+
+enum class Job { capture, tune, explain };
 
 // What a command found out about a program's launches. Why one was not handled is in its `obstacle`.
 struct Report {
@@ -22,6 +28,8 @@ struct Report {
   int program_exit_code = 0;
   std::vector<LaunchReport> launches{};
   std::vector<std::string> problems{};  // that kept the job from being done in full
+  Job job = Job::capture;
+  bool is_predicted = false;
   bool warm_cache = false;
   std::string setting{};
   std::vector<VariantResult> variants{};
@@ -31,6 +39,17 @@ enum ExitCode { no_error = 0, error_found = 1, bad_input = 2, incomplete = 3 };
 
 ExitCode exit_code_of(const Report& report);
 
+// "Measured on H100 (132 SMs)".
+std::string describe_basis(const Report& report);
+
+// The launch with the most to gain. Null where there is none.
+const LaunchReport* leading_launch(const Report& report);
+bool is_changed(const Report& report, const LaunchReport& entry);
+
+std::span<const Loss> losses_of(const LaunchReport& entry);
+// "costs 70.0 us of 96.0 us".
+std::string cost_of(const Loss& loss, const Explanation& explanation);
+
 // How a shape fills a device.
 struct Fit {
   Occupancy occupancy;
@@ -38,6 +57,8 @@ struct Fit {
 };
 
 Fit fit_of(const Device& device, const Resources& resources, const Shape& shape);
+// "occupancy 94% (warp slots), 0.08 waves".
+std::string describe(const Fit& fit);
 
 // Shapes that failed for one reason.
 struct Rejection {

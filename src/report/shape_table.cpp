@@ -11,9 +11,6 @@
 namespace warpfit {
 namespace {
 
-constexpr std::size_t most_rows = 7;
-constexpr std::size_t most_columns = 7;
-
 std::vector<Trial> fastest_first(const Tuning& tuning) {
   std::vector<Trial> passed;
   std::ranges::copy_if(tuning.trials, std::back_inserter(passed),
@@ -25,7 +22,8 @@ std::vector<Trial> fastest_first(const Tuning& tuning) {
 }
 
 // The best and the original, then the fastest powers of two.
-std::vector<Dim3> blocks_to_show(const std::vector<Trial>& trials, const Shape& original) {
+std::vector<Dim3> blocks_to_show(const std::vector<Trial>& trials, const Shape& original,
+                                 std::size_t most_rows) {
   std::set<Dim3> blocks;
   for (const Trial& trial : trials) {
     if (blocks.empty() || trial.shape == original) blocks.insert(trial.shape.block);
@@ -45,38 +43,49 @@ std::string cell(const Trial& trial, const Tuning& tuning) {
 
 }  // namespace
 
-std::string shape_table(const Device& device, const Launch& launch, const Tuning& tuning) {
+ShapeGrid shape_grid(const Device& device, const Launch& launch, const Tuning& tuning, std::size_t most_rows,
+                     std::size_t most_columns) {
   const std::vector<Trial> trials = fastest_first(tuning);
-  if (trials.size() < 2) return "";
-  const std::vector<Dim3> blocks = blocks_to_show(trials, launch.shape);
+  if (trials.size() < 2) return {};
+  // A column holds the grids nearest to a power of four in waves, and shows the fastest of them.
+  std::map<int, std::map<Dim3, Trial>> columns;
+  for (const Trial& trial : trials) {
+    const double waves = tuning.has_free_grid ? fit_of(device, tuning.resources, trial.shape).waves : 1;
+    const int column = static_cast<int>(std::lround(std::log2(waves) / 2));
+    if (columns.size() < most_columns || columns.contains(column) || trial.shape == launch.shape)
+      columns[column].try_emplace(trial.shape.block, trial);
+  }
+  ShapeGrid grid;
+  for (const auto& [column, cells] : columns)
+    grid.titles.push_back(fmt::format("~{}{}", column < 0 ? "1/" : "", 1ULL << 2 * std::abs(column)));
+  for (const Dim3& block : blocks_to_show(trials, launch.shape, most_rows)) {
+    std::vector<std::optional<Trial>> row;
+    row.reserve(columns.size());
+    for (const auto& [column, cells] : columns)
+      row.push_back(cells.contains(block) ? std::optional(cells.at(block)) : std::nullopt);
+    if (std::ranges::any_of(row, &std::optional<Trial>::has_value))
+      grid.rows.emplace_back(block, std::move(row));
+  }
+  return grid;
+}
+
+std::string shape_table(const Device& device, const Launch& launch, const Tuning& tuning) {
+  const ShapeGrid grid = shape_grid(device, launch, tuning, 7, 7);
+  if (grid.rows.empty()) return "";
   if (!tuning.has_free_grid) {
     std::vector<Row> rows{{"block"}, {"grid"}, {"us"}};
-    for (const Dim3& block : blocks) {
-      const Trial& trial =
-          *std::ranges::find(trials, block, [](const Trial& other) { return other.shape.block; });
+    for (const auto& [block, cells] : grid.rows) {
       rows[0].push_back(to_string(block));
-      rows[1].push_back(to_string(trial.shape.grid));
-      rows[2].push_back(cell(trial, tuning));
+      rows[1].push_back(to_string(cells[0]->shape.grid));
+      rows[2].push_back(cell(*cells[0], tuning));
     }
     return format_table(rows, "<>");
   }
-
-  // A column holds the grids nearest to a power of four in waves, and shows the fastest of them.
-  std::map<int, std::map<Dim3, const Trial*>> columns;
-  for (const Trial& trial : trials) {
-    const int column =
-        static_cast<int>(std::lround(std::log2(fit_of(device, tuning.resources, trial.shape).waves) / 2));
-    if (columns.size() < most_columns || columns.contains(column) || trial.shape == launch.shape)
-      columns[column].try_emplace(trial.shape.block, &trial);
-  }
   std::vector<Row> rows{{"us, block \\ waves"}};
-  for (const auto& [column, cells] : columns)
-    rows[0].push_back(fmt::format("~{}{}", column < 0 ? "1/" : "", 1ULL << 2 * std::abs(column)));
-  for (const Dim3& block : blocks) {
+  rows[0].insert(rows[0].end(), grid.titles.begin(), grid.titles.end());
+  for (const auto& [block, cells] : grid.rows) {
     Row& row = rows.emplace_back(Row{to_string(block)});
-    for (const auto& [column, cells] : columns)
-      row.push_back(cells.contains(block) ? cell(*cells.at(block), tuning) : "");
-    if (std::all_of(row.begin() + 1, row.end(), std::mem_fn(&std::string::empty))) rows.pop_back();
+    for (const std::optional<Trial>& trial : cells) row.push_back(trial ? cell(*trial, tuning) : "");
   }
   return format_table(rows, ">");
 }

@@ -42,6 +42,11 @@ std::vector<std::string> split_list(std::string_view text, char separator, Angle
   return parts;
 }
 
+bool is_library_file(std::string_view file, const std::vector<std::string>& library_roots) {
+  return file.find("include/warpfit/") != std::string_view::npos ||
+         std::ranges::any_of(library_roots, [&](const std::string& root) { return file.starts_with(root); });
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
          std::ranges::all_of(text, in_identifier);

@@ -19,6 +19,9 @@ enum class Angles { brackets, operators };
 std::vector<std::string> split_list(std::string_view text, char separator = ',',
                                     Angles angles = Angles::brackets);
 
+// Whether a file lies below one of these directories, or is a header of warpfit's own library.
+bool is_library_file(std::string_view file, const std::vector<std::string>& library_roots);
+
 bool is_identifier(std::string_view text);
 
 // The position of `word` as a whole identifier, or npos.

@@ -217,13 +217,14 @@ bool needs_power_of_two(const std::deque<Trial>& trials, const Shape& original) 
   std::set<Dim3> failed;
   int largest_passed = 0;
   for (const Trial& trial : trials) {
-    if (!trial.verdict.passed()) continue;
+    if (!trial.verdict.passed() || !trial.is_screened) continue;
     if (!is_power_of_two(trial.shape.block)) return false;
     if (trial.shape.block != original.block)
       largest_passed = std::max({largest_passed, trial.shape.block_threads(), original.block_threads()});
   }
   for (const Trial& trial : trials) {
-    if (!is_power_of_two(trial.shape.block) && trial.shape.block_threads() < largest_passed)
+    if (!trial.verdict.passed() && !is_power_of_two(trial.shape.block) &&
+        trial.shape.block_threads() < largest_passed)
       failed.insert(trial.shape.block);
   }
   return failed.size() >= 4;

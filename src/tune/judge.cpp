@@ -20,7 +20,6 @@ Judge::Judge(Replayer& replayer, const Replay& replay)
       spans_(spans_of(replay.original.symbol, replay.original.snapshot)) {
   try {
     const Baseline baseline = replayer_.baseline();
-    original_microseconds_ = baseline.microseconds;
     profiles_ = profile_spans(replay.original, baseline.census);
     captured_ = captured_scenario(profiles_);
     check_original(baseline);

@@ -30,7 +30,6 @@ class Judge {
 
   bool original_has_effect() const { return written_elements_ != 0; }
   bool has_few_results() const { return written_elements_ < 256; }
-  double original_microseconds() const { return original_microseconds_; }
   // Each buffer read once and each result written once. 0 where the buffers' roles are unknown.
   std::uint64_t bytes_moved() const { return bytes_moved_; }
 
@@ -51,7 +50,6 @@ class Judge {
   Scenario captured_;
   Scenario disturbed_;
   std::optional<bool> ends_usable_;
-  double original_microseconds_ = 0;
   std::uint64_t written_elements_ = 0;
   std::uint64_t bytes_moved_ = 0;
 };

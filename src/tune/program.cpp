@@ -11,7 +11,7 @@ namespace {
 Outcome tune_or_explain(const Bench& bench, const Launch& original, const Launch& varied) {
   if (interrupted()) return {{}, "the search was interrupted"};
   if (varied.snapshots.empty()) return {{}, varied.obstacle};
-  if (varied.capability / 10 != bench.device.architecture.capability / 10) {
+  if (!bench.predicts && varied.capability / 10 != bench.device.architecture.capability / 10) {
     return {{}, fmt::format("its code is for the {} that it was captured on", varied.gpu)};
   }
   try {

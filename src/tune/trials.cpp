@@ -13,9 +13,13 @@ const Trial* Trials::find(const Shape& shape) const {
 
 const Trial& Trials::attempt(const Shape& shape) {
   if (const Trial* known = find(shape)) return *known;
-  Trial& trial = trials_.emplace_back(Trial{shape, judge_.screen(shape)});
+  Trial& trial = trials_.emplace_back(Trial{shape, {}});
   try {
-    if (trial.verdict.passed()) trial.microseconds = time(shape);
+    if (inspect_) trial.microseconds = replayer_.time({{shape}}, 1)[0][0];
+    trial.is_screened = trial.microseconds < 0.99 * best_microseconds_;
+    if (trial.is_screened && inspect_) trial.verdict = inspect_(shape);
+    if (trial.is_screened && trial.verdict.passed()) trial.verdict = judge_.screen(shape);
+    if (trial.is_screened && trial.verdict.passed()) trial.microseconds = time(shape);
   } catch (const LaunchFailure& failure) {
     trial.verdict = verdict_on(failure);
   }
@@ -44,6 +48,12 @@ std::vector<Trial> Trials::ranking() const {
                        [](const Trial& trial) { return trial.verdict.passed(); });
   std::ranges::stable_sort(passed, {}, &Trial::microseconds);
   return passed;
+}
+
+std::vector<Trial> Trials::screened_ranking() const {
+  std::vector<Trial> screened = ranking();
+  std::erase_if(screened, [](const Trial& trial) { return !trial.is_screened; });
+  return screened;
 }
 
 int Trials::workers_lost() const {

@@ -12,15 +12,21 @@ struct Trial {
   Shape shape;
   Verdict verdict;
   double microseconds = 0;  // where it passed
+  bool is_screened = true;
 };
 
 // The shapes tried for one kernel, each checked and timed once.
 class Trials {
  public:
   using Observer = std::function<void(std::size_t tried, double best_microseconds)>;
+  using Inspect = std::function<Verdict(const Shape&)>;
 
   Trials(Replayer& replayer, Judge& judge, Observer observer)
       : replayer_(replayer), judge_(judge), observer_(std::move(observer)) {}
+
+  // From here on a shape is timed first, and it is inspected and its results compared only if it takes the
+  // lead.
+  void screen_only_leaders(Inspect inspect) { inspect_ = std::move(inspect); }
 
   const Trial& attempt(const Shape& shape);
   const Trial* find(const Shape& shape) const;
@@ -30,6 +36,7 @@ class Trials {
   const std::deque<Trial>& all() const { return trials_; }
   // Those that passed, the fastest first.
   std::vector<Trial> ranking() const;
+  std::vector<Trial> screened_ranking() const;
 
   int workers_lost() const;
 
@@ -40,6 +47,7 @@ class Trials {
   Judge& judge_;
   Observer observer_;
   std::deque<Trial> trials_;
+  Inspect inspect_;
   double best_microseconds_ = std::numeric_limits<double>::infinity();
 };
 

@@ -22,7 +22,7 @@ struct Stage {
                bench.options.warm_cache,
                bench.options.tolerance,
                block_argument},
-        replayer(bench.open(replay)),
+        replayer(bench.open(replay, original, varied)),
         judge(*replayer, replay) {}
 
   Replay replay;
@@ -48,6 +48,8 @@ class Tuner {
     }
     Space space{bench_.device, varied_};
     space.usage = learn_usage(space, trials_);
+    if (bench_.predicts)
+      trials_.screen_only_leaders([&](const Shape& shape) { return inspect(shape, false); });
     explore(space, trials_);
 
     // Lost items show in a sum's rounding, but a maximum stays the same to the bit.
@@ -93,9 +95,15 @@ class Tuner {
     return verdict;
   }
 
-  Verdict confirm(const Shape& shape) {
+  Verdict inspect(const Shape& shape, bool is_pick) const {
+    return bench_.inspect ? bench_.inspect(original_, varied_, shape, stage_.replay.block_argument, is_pick)
+                          : Verdict{};
+  }
+
+  Verdict confirm(const Shape& shape, bool is_pick) {
     Verdict match = stage_.judge.confirm(shape);
     if (match.passed()) match = worse_of(match, confirm_on_other_arguments(shape));
+    if (match.passed() && is_pick) match = worse_of(match, inspect(shape, true));
     if (!match.passed()) trials_.reject(shape, match);
     return match;
   }
@@ -103,21 +111,21 @@ class Tuner {
   // For where screening is no guide. Shapes tend to fail by their block.
   void confirm_each_block() {
     for (const Trial& trial : trials_.ranking()) {
-      if (interrupted() || trials_.workers_lost() >= most_workers_lost) return;
+      if (bench_.predicts || interrupted() || trials_.workers_lost() >= most_workers_lost) return;
       if (is_original(trial.shape) || cleared_blocks_.contains(trial.shape.block)) continue;
-      if (confirm(trial.shape).passed()) cleared_blocks_.insert(trial.shape.block);
+      if (confirm(trial.shape, false).passed()) cleared_blocks_.insert(trial.shape.block);
     }
   }
 
   Tuning choose() {
     constexpr int most_picks = 8;
-    for (int pick = 1; pick <= most_picks && !trials_.ranking().empty(); ++pick) {
+    for (int pick = 1; pick <= most_picks && !trials_.screened_ranking().empty(); ++pick) {
       const Shape shape =
-          pick < most_picks ? race(*stage_.replayer, trials_.ranking()).front() : varied_.shape;
+          pick < most_picks ? race(*stage_.replayer, trials_.screened_ranking()).front() : varied_.shape;
       if (is_original(shape)) break;
       const Duel result = duel(*stage_.replayer, original_.shape, shape);
       if (&varied_ == &original_ && !result.is_gain()) break;
-      if (const Verdict match = confirm(shape); match.passed())
+      if (const Verdict match = confirm(shape, true); match.passed())
         return {shape, varied_.resources, result, match};
       confirm_each_block();
     }
@@ -137,7 +145,7 @@ class Tuner {
 
 bool passed_with_a_narrower_block(const Tuning& tuning, const Shape& own) {
   return std::ranges::any_of(tuning.trials, [&](const Trial& trial) {
-    return trial.verdict.passed() && trial.shape.block[0] < own.block[0];
+    return trial.is_screened && trial.verdict.passed() && trial.shape.block[0] < own.block[0];
   });
 }
 
@@ -150,8 +158,14 @@ Tuning tune_launch(const Bench& bench, const Launch& original, const Launch& var
   // Some kernels take their block size as an argument, instead of reading blockDim.
   for (const int argument : arguments_equal_to(width, varied.symbol, varied.snapshots.front())) {
     if (interrupted()) break;
-    Tuning tied = Tuner(bench, original, varied, argument).tune();
-    if (tied.best.block[0] != width && tied.duel.speedup.low > best.duel.speedup.high) best = std::move(tied);
+    try {
+      Tuning tied = Tuner(bench, original, varied, argument).tune();
+      if (tied.best.block[0] != width && tied.duel.speedup.low > best.duel.speedup.high)
+        best = std::move(tied);
+    } catch (const Error& error) {
+      best.notes.push_back(fmt::format("argument {} may be the block size, but was not searched: {}",
+                                       argument + 1, error.what()));
+    }
   }
   return best;
 }

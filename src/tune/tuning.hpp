@@ -33,6 +33,12 @@ struct Bench {
   std::string directory;  // of the capture
   TuneOptions options{};
   Trials::Observer observer{};
+  // Looks for a fault that the original lacks: in the pick, and briefly in each shape that takes a predicted
+  // lead.
+  std::function<Verdict(const Launch& original, const Launch& varied, const Shape&, int block_argument,
+                        bool is_pick)>
+      inspect{};
+  bool predicts = false;  // then a time is cheap, and a run is dear
 };
 
 // Searches the shapes of `varied`, which is `original` or the same launch from a build with other constants.

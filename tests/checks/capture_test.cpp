@@ -1,7 +1,9 @@
 #include "launch/capture.hpp"
 
 #include "helpers/command.hpp"
+#include "intake/cpu_build.hpp"
 #include "intake/nvcc.hpp"
+#include "intake/record.hpp"
 
 namespace warpfit {
 namespace {
@@ -44,6 +46,43 @@ TEST(CheckCapture, IsCleanOnlyWithPtxAndEveryLaunch) {
   warpfit_json({"check", save_launch(folder, 128, "-lineinfo", 5)}, 3);
   const json report = warpfit_json({"check", save_launch(folder, 128, "-O2")}, 3);
   EXPECT_THAT(report.at("launches").at(0).at("skipped").get<std::string>(), HasSubstr("holds no PTX"));
+}
+
+// As a capture of source files is saved.
+void add_source_lines(const Folder& folder, const std::string& directory) {
+  setenv("WARPFIT_CACHE", folder.path("cache").c_str(), 1);
+  Capture capture = load_capture(directory);
+  add_ptx(capture, optimised_kernels({{"tests/checks/programs/kernels.cuh"}}, 90));
+  save_capture(capture);
+}
+
+TEST(CheckCapture, NamesSourceLinesWhereWarpfitBuiltTheProgram) {
+  const Folder folder;
+  const std::string directory = save_launch(folder, 90, "-O2");
+  add_source_lines(folder, directory);
+  const json finding = warpfit_json({"check", directory}, 1).at("launches").at(0).at("findings").at(0);
+  EXPECT_EQ(finding.at("file"), "tests/checks/programs/kernels.cuh");
+  EXPECT_EQ(finding.at("line"), 1);
+}
+
+TEST(SavedLaunch, IsExplainedByItsTimeAloneOrByItsPtxAndIsTunedWithNoGpu) {
+  const Folder folder;
+  const std::string directory = save_launch(folder, 100'000, "-O2");
+  Capture capture = load_capture(directory);
+  capture.launches[0].shape = {{25'000, 1, 1}, {4, 1, 1}};
+  capture.launches[0].total_microseconds = 17;
+  save_capture(capture);
+  for (const bool has_ptx : {false, true}) {
+    if (has_ptx) add_source_lines(folder, directory);
+    const json launch = warpfit_json({"explain", directory}).at("launches").at(0);
+    EXPECT_EQ(launch.at("findings").at(0).at("id"), "partial-warp");
+    EXPECT_EQ(launch.at("explanation").at("basis"), "measured");
+    EXPECT_EQ(launch.at("explanation").at("microseconds"), 17);
+    EXPECT_EQ(launch.at("explanation").contains("sectors_per_request"), has_ptx);
+  }
+  const json best = warpfit_json({"tune", "--no-gpu", directory}).at("launches").at(0).at("best");
+  EXPECT_GT(best.at("speedup"), 2);
+  EXPECT_EQ(best.at("grid").at(0).get<int>() * best.at("block").at(0).get<int>(), 100'000);
 }
 
 }  // namespace

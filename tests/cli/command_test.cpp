@@ -35,11 +35,10 @@ TEST(DevicesCommand, ListsCardsAndCapabilities) {
   EXPECT_THAT(warpfit_json({"devices"})["devices"].dump(), HasSubstr("h100"));
 }
 
-TEST(TuneCommand, WithNoGpuSaysSoAndGivesOccupancy) {
-  const Finished finished = warpfit({"tune", "--no-gpu", example});
+TEST(TuneCommand, NeedsAGpuOnlyForAProcess) {
+  const Finished finished = warpfit({"tune", "--no-gpu", "--", "true"});
   EXPECT_EQ(finished.exit_code, 3);
-  for (const char* part : {"Nothing was run or tuned", "strided_copy", "384"})
-    EXPECT_THAT(finished.output, HasSubstr(part));
+  EXPECT_THAT(finished.errors, HasSubstr("source files"));
 }
 
 TEST(Command, BadInputNamesItsCause) {

@@ -12,11 +12,12 @@ using testing::ThrowsMessage;
 constexpr const char* version_1 =
     R"({"format": "warpfit-capture", "version": 1, "exit_code": 0, "losses": [], "launches": [
   {"symbol": "_Z1kPfi", "shape": {"grid": [4, 2, 1], "block": [96, 1, 1], "shared_bytes": 64}, "cluster": [1, 1, 1],
-   "cooperative": false, "resources": {"registers": 40, "static_shared": 16, "max_threads": 512, "barriers": 1},
+   "cooperative": false, "file": "a.cu", "line": 9, "resources": {"registers": 40, "static_shared": 16,
+   "max_threads": 512, "barriers": 1, "min_blocks": 2, "spilled_bytes": 8},
    "gpu": "NVIDIA H100", "capability": 90, "label": "n=2", "count": 3, "total_microseconds": 12.5, "obstacle": "",
    "findings": [{"id": "misaligned", "severity": "error", "message": "m", "fix": "f", "file": "a.cu", "line": 3}],
    "snapshots": [{"cubin": "code.cubin", "arguments": [[0, 0, 0, 0, 0, 1, 0, 0], [2, 0, 0, 0]], "shared_carveout": -1,
-     "buffers": [{"address": 1099511627776, "bytes": 8, "kind": "managed", "symbol": "",
+     "ptx": "code.ptx", "buffers": [{"address": 1099511627776, "bytes": 8, "kind": "managed", "symbol": "",
                   "before": ["aa"], "after": ["bb"]}]}]}]})";
 
 class StoredCapture : public testing::Test {
@@ -24,6 +25,7 @@ class StoredCapture : public testing::Test {
   StoredCapture() {
     folder.write("capture.json", version_1);
     folder.write("blobs/code.cubin", "code");
+    folder.write("blobs/code.ptx", "code");
     folder.write("blobs/aa", "12345678");
   }
 

@@ -21,7 +21,10 @@ void launch(void (*kernel)(Parameters...), Shape own, Arguments... arguments) {
   kernel<<<shape.grid, shape.block, shape.shared>>>(arguments...);
 }
 
-constexpr int n = 2'000'000;
+#ifndef ITEMS
+#define ITEMS 2'000'000
+#endif
+constexpr int n = ITEMS;
 
 __global__ void twice(const float* in, float* out, int count) {
   if (THREAD < count) out[THREAD] = 2 * in[THREAD];
@@ -54,6 +57,7 @@ __device__ T halve(T value, Combine combine) {
     __syncthreads();
     if (threadIdx.x < half) values[threadIdx.x] = combine(values[threadIdx.x], values[threadIdx.x + half]);
   }
+  __syncthreads();
   return values[0];
 }
 
@@ -112,7 +116,7 @@ __global__ void unguarded(const float* in, float* out) { out[THREAD] = 2 * in[TH
 
 // The count divides by 32 and by 5, but not by 64.
 void no_guard() {
-  constexpr int count = 32 * 5 * 12'501;
+  constexpr int count = 32 * 5 * (n / 160 + 1);
   const auto in = pattern<float>(count);
   float* out = zeros<float>(count);
   require(!pick || pick->grid * pick->block == count, "out of bounds");

@@ -115,7 +115,7 @@ Tuning Simulation::tune() const {
   std::memcpy(snapshot.arguments.emplace_back(sizeof(count)).data(), &count, sizeof(count));
   // A small GPU keeps grids small.
   const Device device{"simulated", find_architecture(90), 2, 1000};
-  const OpenReplayer open = [&](const Replay& replay) {
+  const OpenReplayer open = [&](const Replay& replay, const Launch&, const Launch&) {
     return std::make_unique<SimulatedReplayer>(*this, replay);
   };
   return tune_launch({device, open, "", options, observer}, launch, launch);

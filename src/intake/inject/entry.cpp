@@ -93,13 +93,17 @@ void check(CUptiResult result) {
   throw Error("CUPTI cannot watch the program ({}). Run it without other profilers", text);
 }
 
-void subscribe() {
+void watch_calls() {
   CUpti_SubscriberHandle subscriber = nullptr;
   check(cuptiSubscribe(&subscriber, on_callback, nullptr));
   check(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
   check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED));
   check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                             CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING));
+}
+
+void subscribe() {
+  if (std::getenv(times_only_variable) == nullptr) watch_calls();
   check(cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled));
   check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
   std::atexit(on_exit);

@@ -76,9 +76,7 @@ bool Recorder::wants_snapshot(const LaunchCall& call) {
   const Quota::Want want = quota_.want(call.symbol, call.shape);
   if (want == Quota::Want::too_many_shapes) {
     Launch launch = call.describe();
-    launch.obstacle =
-        fmt::format("the kernel has over {} shapes, and only the first and the largest are captured",
-                    Quota::shapes_per_kernel);
+    launch.obstacle = quota_.why_passed_over();
     parts_.add(launch);
   }
   if (want == Quota::Want::other_arguments) return quota_.differs(call.symbol, call.shape, identity_of(call));

@@ -9,7 +9,7 @@
 #include "intake/inject/launch_call.hpp"
 #include "intake/inject/modules.hpp"
 #include "intake/inject/parts.hpp"
-#include "intake/inject/quota.hpp"
+#include "launch/quota.hpp"
 
 namespace warpfit::inject {
 

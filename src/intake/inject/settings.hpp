@@ -5,5 +5,7 @@ namespace warpfit::inject {
 
 inline constexpr const char* directory_variable = "WARPFIT_CAPTURE_DIR";
 inline constexpr const char* kernel_variable = "WARPFIT_CAPTURE_KERNEL";
+// Where this is set, launches are only timed.
+inline constexpr const char* times_only_variable = "WARPFIT_CAPTURE_TIMES_ONLY";
 
 }  // namespace warpfit::inject

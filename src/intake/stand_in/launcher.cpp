@@ -127,7 +127,12 @@ void run(const Launch& launch) {
       .grid_workspace = workspace.address(),
       .instruction_limit = state.request.instruction_limit,
       .cores = state.request.cores};
-  launch.entry ? run_checked(launch, job, limits) : run_unchecked(launch, job);
+  if (launch.entry && state.request.capture_directory.empty()) return run_checked(launch, job, limits);
+  if (launch.entry) {
+    if (++state.ledger[*launch.entry].count == 1) state.ledger.save(*launch.entry);
+    state.snapshots.consider(launch.kernel, launch.shape, launch.parameters, launch.is_cooperative);
+  }
+  run_unchecked(launch, job);
 }
 
 }  // namespace

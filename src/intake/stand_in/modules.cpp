@@ -76,6 +76,15 @@ cpu::Allocation& Modules::variable(const void* handle) {
   return *managed;
 }
 
+std::map<std::string, std::uint64_t> Modules::variables_of(const Kernel& kernel) const {
+  std::map<std::string, std::uint64_t> variables;
+  for (const ptx::Variable& variable : kernel.image->module->variables) {
+    if (const auto address = linkage_.address_of(*kernel.image->module, variable.name))
+      variables.emplace(variable.name, *address);
+  }
+  return variables;
+}
+
 Kernel& Modules::kernel(const void* handle) {
   const auto found = kernels_.find(handle);
   require(found != kernels_.end(), cudaErrorInvalidResourceHandle);

@@ -38,6 +38,8 @@ class Modules {
   // By the address of its host stub.
   Kernel& kernel(const void* handle);
   cpu::Allocation& variable(const void* handle);
+  // Of its module, with their addresses.
+  std::map<std::string, std::uint64_t> variables_of(const Kernel& kernel) const;
 
  private:
   struct Variable {

@@ -4,8 +4,6 @@
 
 #include <mutex>
 
-#include "checks/legality.hpp"
-
 namespace warpfit::stand_in {
 namespace {
 
@@ -39,9 +37,10 @@ Runtime* start() {
 
 Runtime::Runtime(const fs::path& directory)
     : request(read_request(directory)),
-      device(checks::with_some_sms(find_device(request.device))),
+      device(with_some_sms(request.device)),
       ledger(directory),
-      modules(memory, request) {}
+      modules(memory, request),
+      snapshots(request.capture_directory, memory, modules) {}
 
 Runtime& runtime() {
   static Runtime* const instance = start();

@@ -2,7 +2,7 @@
 
 #include "intake/stand_in/api.hpp"
 #include "intake/stand_in/ledger.hpp"
-#include "intake/stand_in/modules.hpp"
+#include "intake/stand_in/snapshots.hpp"
 
 namespace warpfit::stand_in {
 
@@ -15,6 +15,7 @@ struct Runtime {
   Ledger ledger;
   cpu::Memory memory;
   Modules modules;
+  Snapshots snapshots;
   cudaError_t lasting_error = cudaSuccess;  // after a kernel has failed, every call does
 };
 

@@ -1,0 +1,113 @@
+"""Holds the time model, its picks and its counts against a GPU.
+
+usage: python3 bench/model.py predict [CASE...] > predictions.jsonl   needs no GPU
+       python3 bench/model.py measure predictions.jsonl                times the picks beside a sweep
+       python3 bench/model.py count predictions.jsonl                  needs Nsight Compute
+       python3 bench/model.py fixes                                    times each finding's fix
+"""
+
+import csv
+import json
+import re
+import statistics
+import sys
+from pathlib import Path
+from typing import Any
+
+from tuning import BIN, output_of, shape_text
+
+ROOT = Path(__file__).resolve().parent.parent
+SWEEP = [ROOT / "bench/sweep.cu", "-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr"]
+LOSSES = ROOT / "tests/explain/programs/losses.cu"
+# Their gigabytes take the CPU too long.
+TOO_LARGE = {"strided_copy", "saxpy", "gather", "histogram", "triad"}
+METRICS = {
+    "lanes": "smsp__thread_inst_executed_per_inst_executed.ratio",
+    "load_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+    "store_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+    "loads": "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
+    "stores": "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+    "conflicts": "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
+}
+
+
+def predict(cases: list[str]) -> None:
+    unseen = output_of(BIN / "sweep", "unseen").split()
+    seen = [case for case in output_of(BIN / "sweep").split() if case not in TOO_LARGE]
+    for case in cases or seen + unseen:
+        command = ["tune", "--json", "--no-gpu", "--kernel", f"{case}(", *SWEEP, "--", case]
+        launch = json.loads(output_of(BIN / "warpfit", *command))["launches"][0]
+        print(json.dumps({"case": case, "unseen": case in unseen, **launch}), flush=True)
+
+
+def measure(predictions: list[dict[str, Any]]) -> None:
+    print("| Kernel | Pick | Pick / best | Occupancy call / best | 256 / best | Predicted / measured: guess | Pick |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for is_unseen in (False, True):
+        regrets, errors = [], []
+        for launch in (launch for launch in predictions if launch["unseen"] == is_unseen):
+            best = launch["best"]
+            shape = [*best["grid"], *best["block"], best["shared_bytes"]]
+            result = json.loads(output_of(BIN / "sweep", launch["case"], *shape))
+            times = {name: result[name]["microseconds"] for name in ("guess", "pick", "occupancy", "fixed", "sweep")}
+            regret = [
+                times[name] / times["sweep"] if result[name]["right"] else float("inf")
+                for name in ("pick", "occupancy", "fixed")
+            ]
+            ratios = [best["original_microseconds"] / times["guess"], best["microseconds"] / times["pick"]]
+            regrets.append(regret)
+            errors += [abs(ratio - 1) for ratio in ratios]
+            cells = [launch["case"], shape_text(best), *(f"{value:.3f}" for value in regret + ratios)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+        if regrets:
+            within = " | ".join(f"{sum(value <= 1.05 for value in way)} of {len(way)}" for way in zip(*regrets))
+            title = "Unseen" if is_unseen else "Seen"
+            print(f"| **{title}, within 5%** | | {within} | median error {statistics.median(errors):.0%} | |")
+
+
+def count(predictions: list[dict[str, Any]]) -> None:
+    print("| Kernel | Lanes | Nsight | Sectors a request | Nsight | Bank conflicts | Nsight |")
+    print("|---" + "|--:" * 6 + "|")
+    for launch in predictions:
+        case, ours = launch["case"], launch["explanation"]
+        options = ["--csv", "--page=raw", "--kernel-name", case, "--metrics", ",".join(METRICS.values())]
+        lines = output_of("ncu", *options, BIN / "sweep", case).splitlines()
+        row = list(csv.DictReader(line for line in lines if line.startswith('"')))[-1]
+        theirs = {name: float(row[metric].replace(",", "")) for name, metric in METRICS.items()}
+        sectors = (theirs["load_sectors"] + theirs["store_sectors"]) / (theirs["loads"] + theirs["stores"])
+        print(
+            f"| {case} | {ours['active_lanes']:.1f} | {theirs['lanes']:.1f} "
+            f"| {ours['sectors_per_request']:.2f} | {sectors:.2f} "
+            f"| {ours.get('bank_conflicts', 0):.3g} | {theirs['conflicts']:.3g} |",
+            flush=True,
+        )
+
+
+def fixes() -> None:
+    print("| Case | First finding | Slow, µs | Mended, µs |\n|---|---|--:|--:|")
+    for case in re.findall(r'^ +\{"([a-z-]+)",', LOSSES.read_text(), re.MULTILINE):
+        slow, mended = (
+            json.loads(output_of(BIN / "warpfit", "explain", "--json", LOSSES, "--", case, variant))["launches"][0]
+            for variant in ("slow", "mended")
+        )
+        if slow["explanation"]["basis"] != "measured":
+            sys.exit("this needs a GPU")
+        first = slow["findings"][0]["id"] if slow["findings"] else ""
+        print(f"| {case} | {first} | {slow['total_microseconds']:.1f} | {mended['total_microseconds']:.1f} |", flush=True)
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["predict", *cases]:
+            predict(cases)
+        case ["measure" | "count" as step, file]:
+            predictions = [json.loads(line) for line in Path(file).read_text().splitlines()]
+            (measure if step == "measure" else count)(predictions)
+        case ["fixes"]:
+            fixes()
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()

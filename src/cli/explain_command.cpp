@@ -1,0 +1,70 @@
+#include "cli/commands.hpp"
+#include "cli/launches.hpp"
+#include "support/interrupt.hpp"
+
+namespace warpfit {
+namespace {
+
+// A capture is explained for the GPU that it was made on, unless --device names another.
+Machine machine_for(const Options& options, const Target& target) {
+  const auto* const saved = std::get_if<SavedCapture>(&target);
+  if (saved == nullptr) return choose_machine(options);
+  Device device = named_device(options);
+  for (const Launch& launch : load_capture(saved->directory).launches) {
+    if (options.device.empty() && launch.capability != 0) device = device_like(launch.gpu, launch.capability);
+  }
+  return {with_some_sms(device), {}, ""};
+}
+
+double microseconds_lost(const LaunchReport& entry) {
+  if (!entry.launch.findings.empty()) return std::numeric_limits<double>::max();
+  return entry.explanation ? static_cast<double>(entry.launch.count) * entry.explanation->microseconds_lost()
+                           : -1;
+}
+
+void explain_into(LaunchReport& entry, const Emulator& emulator, bool is_timed) {
+  Launch& launch = entry.launch;
+  if (!launch.findings.empty()) return;
+  const double microseconds = is_timed ? launch.total_microseconds / static_cast<double>(launch.count) : 0;
+  try {
+    if (interrupted()) throw Error("it was interrupted");
+    entry.explanation =
+        explain(emulator.device, launch, emulator.profile(launch, launch.shape, -1, Emulator::Depth::whole),
+                microseconds);
+  } catch (const Overrun& overrun) {
+    launch.findings = errors_of(emulator, launch);
+    launch.obstacle = overrun.what();
+  } catch (const Error& error) {
+    launch.obstacle = error.what();
+    if (microseconds == 0) return;
+    entry.explanation = explain_from_time(emulator.device, launch, microseconds);
+    launch.obstacle.clear();
+  }
+  if (entry.explanation)
+    launch.total_microseconds = static_cast<double>(launch.count) * entry.explanation->microseconds;
+}
+
+}  // namespace
+
+ExitCode run_explain(const Options& options) {
+  const Target target = parse_target(options.target);
+  const Machine machine = machine_for(options, target);
+  const TempDirectory directory;
+  Progress progress;
+  const Captured captured = capture_target(options, target, machine, directory.path(), progress,
+                                           /*only_times=*/std::holds_alternative<Process>(target));
+  Report report = report_on(captured, machine.device);
+  report.job = Job::explain;
+  report.is_predicted = std::holds_alternative<SavedCapture>(target) ? !options.device.empty() : !machine.gpu;
+
+  const Emulator emulator = emulator_for(options, machine.device, captured.capture);
+  for (LaunchReport& entry : report.launches) {
+    progress.show("counting " + parse_signature(entry.launch.symbol).name);
+    explain_into(entry, emulator, !report.is_predicted);
+  }
+  progress.clear();
+  std::ranges::stable_sort(report.launches, std::greater(), microseconds_lost);
+  return finish(options, target, std::move(report));
+}
+
+}  // namespace warpfit

@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "explain/what_if.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
+
+namespace warpfit {
+namespace {
+
+const SourceLine& line_with_most(const Profile& profile, double Counts::*count) {
+  return std::ranges::max_element(profile.lines, {},
+                                  [&](const LineCounts& line) { return line.counts.*count; })
+      ->place;
+}
+
+Variation at_full_occupancy(const Study& study) {
+  Variation full = study.now;
+  full.residency.blocks_per_sm = study.device.architecture.warps_per_sm / full.residency.warps;
+  return full;
+}
+
+bool report_ignored_bound(Study& study, double saved, const std::string& residency) {
+  const Resources& kernel = study.launch.resources;
+  const Architecture& sm = study.device.architecture;
+  const int most_blocks =
+      std::min(sm.blocks_per_sm, sm.warps_per_sm / divide_up(kernel.max_threads, warp_size));
+  return kernel.min_blocks > most_blocks &&
+         study.add(saved, "launch-bounds-ignored",
+                   fmt::format(
+                       "__launch_bounds__({}, {}) asks for more than the {} that an SM can hold, so the "
+                       "compiler ignores it: {}",
+                       kernel.max_threads, kernel.min_blocks, count_of(most_blocks, "such block"), residency),
+                   fmt::format("write __launch_bounds__({}, {}) or less", kernel.max_threads, most_blocks));
+}
+
+void low_occupancy(Study& study) {
+  const Architecture& sm = study.device.architecture;
+  const Launch& launch = study.launch;
+  const int threads = launch.shape.block_threads();
+  const int shared = static_cast<int>(launch.shape.shared_bytes);
+  const Occupancy fit = occupancy(sm, launch.resources, threads, shared);
+  if (fit.warps_per_sm == sm.warps_per_sm || study.has("partial-warp") || study.has("block-start-bound"))
+    return;
+  const std::string message =
+      fmt::format("an SM holds {} of {} warps, limited by {}, which is too few to hide latency",
+                  fit.warps_per_sm, sm.warps_per_sm, to_string(fit.limiter));
+  const auto step = next_step(sm, launch.resources, threads, shared);
+  const double saved = step ? study.saved_by(at_full_occupancy(study)) : 0;
+  if (fit.limiter == Limiter::registers && report_ignored_bound(study, saved, message)) return;
+  const auto [size, time] = study.regroup(study.now, threads, {256, 128, 512});
+  if (saved <= study.microseconds - time) {
+    if (!study.has("underfilled"))
+      study.add(study.microseconds - time, "low-occupancy", message,
+                fmt::format("use {} threads a block", size));
+    return;
+  }
+  study.add(saved, "low-occupancy", message,
+            step && step->registers_to_shed > 0
+                ? fmt::format("shed {} for {} an SM: __launch_bounds__({}, {}) asks the compiler to",
+                              count_of(step->registers_to_shed, "register"),
+                              count_of(step->blocks_per_sm, "block"), threads, step->blocks_per_sm)
+                : fmt::format("shed {} of shared memory a block for {} an SM, and more for more",
+                              count_of(step ? step->shared_bytes_to_shed : 0, "byte"),
+                              count_of(step ? step->blocks_per_sm : 0, "block")));
+}
+
+// What more warps would not mend.
+void few_bytes_in_flight(Study& study) {
+  constexpr int loads = 4;
+  constexpr double plenty = 512;
+  const Profile& profile = study.profile;
+  const Residency& fit = study.now.residency;
+  if (profile.bytes_in_flight == 0 || profile.bytes_in_flight >= plenty || 4 * fit.blocks < 3 * fit.wave() ||
+      study.has("partial-warp") || study.has("idle-warps") || study.has("block-start-bound"))
+    return;
+  const Variation full = at_full_occupancy(study);
+  Variation batched = full;
+  if (full.work.chain.waits >= loads) {
+    batched.work.chain.waits /= loads;
+    batched.work.longest.waits = std::max(batched.work.longest.waits - 0.75 * full.work.chain.waits, 0.0);
+    // That the blocks drift apart is another finding.
+    batched.speeds.drift = 0;
+  } else {
+    batched.residency.blocks = divide_up(fit.blocks, loads);
+    batched.work.shares.clear();
+  }
+  Variation before = full;
+  before.speeds.drift = batched.speeds.drift;
+  before.work.shares = batched.work.shares;
+  study.add(
+      before.microseconds() - batched.microseconds(), "few-bytes-in-flight",
+      fmt::format(
+          "a warp asks for {:.0f} bytes and then waits for them, which is too little to keep memory busy",
+          profile.bytes_in_flight),
+      "load several items before using any, as with float4, or call warpfit::transform",
+      line_with_most(profile, &Counts::l2_sectors));
+}
+
+std::string fix_for_uncoalesced(const Study& study, const Counts& line) {
+  const Counts& total = study.profile.total;
+  if (2 * line.scattered_reads > line.l2_sectors - line.written_lines * 4 && line.scattered_reads != 0)
+    return "sort the work so that neighbouring threads read neighbouring places";
+  if (study.launch.shape.block[1] == 1 && study.launch.shape.grid[1] == 1)
+    return "give neighbouring threads neighbouring elements: keep an array for each field, and stride by the "
+           "grid";
+  return total.wasteful_requests > 0.75 * total.requests
+             ? "swap x and y in the index, so that threadIdx.x walks along a row"
+             : "pass the data through a tile in shared memory, or use a block that is narrow and tall";
+}
+
+void uncoalesced(Study& study) {
+  for (const auto& [place, line] : study.profile.lines) {
+    if (line.sectors < 1.5 * line.ideal_sectors || line.sectors == 0) continue;
+    Variation mended = study.now;
+    Work& work = mended.work;
+    const double wasted = 1 - line.ideal_sectors / line.sectors;
+    work.l1_cycles -= line.request_cycles - line.ideal_request_cycles;
+    work.l2_sectors *=
+        1 - std::max(0.0, line.l2_sectors - line.ideal_sectors) / study.profile.total.l2_sectors;
+    work.written_lines -= line.written_lines * wasted;
+    work.dram_bytes = std::min(work.dram_bytes, work.l2_sectors * sector_bytes);
+    if (line.scattered_reads != 0) {
+      work.scattered_reads *= 1 - line.scattered_reads / study.profile.total.scattered_reads;
+      work.dram_bytes += line.scattered_reads * (1 - wasted) * sector_bytes;
+    }
+    study.add(study.saved_by(mended), "uncoalesced",
+              fmt::format(
+                  "a warp's access here takes {:.1f} sectors of 32 bytes, where its data would fit in {:.1f}",
+                  line.sectors / line.requests, line.ideal_sectors / line.requests),
+              fix_for_uncoalesced(study, line), place);
+  }
+}
+
+void bank_conflict(Study& study) {
+  for (const auto& [place, line] : study.profile.lines) {
+    if (line.wavefronts <= line.ideal_wavefronts) continue;
+    Variation mended = study.now;
+    mended.work.l1_cycles -= line.wavefronts - line.ideal_wavefronts;
+    study.add(
+        study.saved_by(mended), "bank-conflict",
+        fmt::format(
+            "lanes meet in the same banks of shared memory, so an access takes {:.1f} passes for {:.1f}",
+            line.wavefronts / line.shared_requests, line.ideal_wavefronts / line.shared_requests),
+        "pad each row of the tile by one element, as in tile[32][33], or let neighbouring lanes take "
+        "neighbouring words",
+        place);
+  }
+}
+
+void divergence(Study& study) {
+  const Counts& total = study.profile.total;
+  for (const auto& [place, line] : study.profile.lines) {
+    if (line.diverged_slots < 0.1 * total.issue_slots) continue;
+    const double share = line.diverged_slots / total.issue_slots;
+    Variation mended = study.now.with_warp_work(1 - share);
+    mended.work.l1_cycles = study.now.work.l1_cycles;
+    mended.work.chain.cycles *= 1 - share;
+    study.add(study.saved_by(mended), "divergence",
+              fmt::format(
+                  "the lanes of a warp part ways here and take turns, so {:.0f}% of the lanes' time is idle",
+                  100 * share),
+              "group the items so that those of a warp take the same path and loop equally long", place);
+  }
+}
+
+void spills(Study& study) {
+  const Profile& profile = study.profile;
+  Variation mended = study.now;
+  if (profile.spill_requests > profile.total.local_cycles) {
+    mended.work.issue_slots = profile.total.issue_slots;
+    mended.work.l1_cycles -= profile.spill_requests;
+    mended.work.l2_sectors -= profile.spill_requests * spilled_sectors_a_request;
+    study.add(study.saved_by(mended), "spills",
+              fmt::format("its values do not fit in {} registers, so {} bytes are stored and loaded again",
+                          study.launch.resources.registers, study.launch.resources.spilled_bytes),
+              "allow it more registers: ask for fewer blocks in __launch_bounds__, or raise -maxrregcount");
+  } else if (profile.total.local_cycles != 0) {
+    mended.work.l1_cycles -= profile.total.local_cycles;
+    study.add(study.saved_by(mended), "spills",
+              "an array that is indexed at run time lies in memory, not in registers",
+              "index it with constants in an unrolled loop, or keep it in shared memory",
+              line_with_most(profile, &Counts::local_cycles));
+  }
+}
+
+}  // namespace
+
+void find_code_losses(Study& study) {
+  for (const auto find : {low_occupancy, few_bytes_in_flight, uncoalesced, bank_conflict, divergence, spills})
+    find(study);
+}
+
+}  // namespace warpfit

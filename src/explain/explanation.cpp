@@ -1,0 +1,51 @@
+#include "explain/explanation.hpp"
+
+#include <algorithm>
+
+#include "explain/what_if.hpp"
+#include "launch/residency.hpp"
+
+namespace warpfit {
+
+Explanation explain(const Device& device, const Launch& launch, Profile profile, double known_microseconds) {
+  const Residency residency = residency_of(device, launch.resources, launch.shape);
+  const Prediction prediction = predict(speeds_of(device), profile.work, residency);
+  Explanation explanation{std::move(profile), residency, prediction,
+                          known_microseconds > 0 ? known_microseconds : prediction.microseconds};
+  Study study(device, launch, explanation);
+  find_shape_losses(study);
+  if (explanation.profile.blocks_counted != 0) find_code_losses(study);
+  for (Loss& loss : study.losses) loss.microseconds *= explanation.microseconds / prediction.microseconds;
+  std::ranges::stable_sort(study.losses, std::greater(), &Loss::microseconds);
+  explanation.losses = std::move(study.losses);
+  return explanation;
+}
+
+// The SMs are taken to be busy issuing for all of the time, so that no idle lane or SM is excused.
+Explanation explain_from_time(const Device& device, const Launch& launch, double microseconds) {
+  const Residency residency = residency_of(device, launch.resources, launch.shape);
+  Speeds ideal = speeds_of(device);
+  const double starts = static_cast<double>(residency.blocks) * ideal.block_start_ns / 1e3;
+  ideal.launch_microseconds = ideal.block_start_ns = ideal.block_turnover_ns = ideal.warp_turnover_ns = 0;
+  Profile profile;
+  profile.work.issue_slots = 1;
+  // A time that starting the blocks explains says nothing of their work.
+  profile.work.issue_slots = (starts > 0.9 * microseconds ? microseconds / 2 : microseconds) /
+                             predict(ideal, profile.work, residency).microseconds;
+  Explanation explanation = explain(device, launch, std::move(profile));
+  explanation.microseconds = microseconds;
+  return explanation;
+}
+
+std::vector<Loss> losses_mended(const Explanation& before, const Explanation& after) {
+  std::vector<Loss> mended = before.losses;
+  std::erase_if(mended, [&](const Loss& loss) {
+    // No shape makes launches fewer.
+    return loss.finding.id == "launch-bound" || std::ranges::any_of(after.losses, [&](const Loss& left) {
+             return left.finding.id == loss.finding.id && 2 * left.microseconds > loss.microseconds;
+           });
+  });
+  return mended;
+}
+
+}  // namespace warpfit

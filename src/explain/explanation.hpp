@@ -1,0 +1,34 @@
+#pragma once
+
+#include "launch/launch.hpp"
+#include "launch/profile.hpp"
+
+namespace warpfit {
+
+// A cause of lost time. A finding with no file is the launch's own, and not of a line of the kernel.
+struct Loss {
+  Finding finding;
+  double microseconds;  // of one launch; losses overlap, so they do not add up
+};
+
+struct Explanation {
+  Profile profile;
+  Residency residency;
+  Prediction prediction;
+  double microseconds;         // the known time of one launch, or else the predicted
+  std::vector<Loss> losses{};  // the largest first
+
+  double microseconds_lost() const { return losses.empty() ? 0 : losses.front().microseconds; }
+};
+
+// A loss is what the model saves with one cause taken away. Where the time is known, it is scaled to that.
+Explanation explain(const Device& device, const Launch& launch, Profile profile,
+                    double known_microseconds = 0);
+
+// For a kernel with no PTX, from its shape and its time on the GPU. Each loss is the most that it can be.
+Explanation explain_from_time(const Device& device, const Launch& launch, double microseconds);
+
+// The losses of `before` that `after` has mostly got rid of.
+std::vector<Loss> losses_mended(const Explanation& before, const Explanation& after);
+
+}  // namespace warpfit

@@ -1,0 +1,39 @@
+#include "report/notices.hpp"
+
+#include <fmt/format.h>
+
+#include "launch/signature.hpp"
+#include "support/text.hpp"
+
+namespace warpfit {
+
+Notices notices_of(const Report& report) {
+  Notices notices{{}, report.problems};
+  if (report.program_exit_code != 0)
+    notices.gaps.push_back(fmt::format("the program failed with exit code {}", report.program_exit_code));
+  for (const LaunchReport& entry : report.launches) {
+    const std::string title = parse_signature(entry.launch.symbol).name + to_string(entry.launch.shape);
+    for (const Finding& finding : entry.launch.findings) notices.all.push_back({finding, title});
+    for (const Loss& loss : losses_of(entry)) {
+      Notice& notice = notices.all.emplace_back(Notice{loss.finding, title});
+      notice.finding.message += fmt::format(" ({})", cost_of(loss, *entry.explanation));
+    }
+    if (!entry.left_out && !entry.launch.obstacle.empty())
+      notices.gaps.push_back(title + ": " + entry.launch.obstacle);
+  }
+  return notices;
+}
+
+Notices notices_of(const CheckReport& report) {
+  Notices notices{{}, report.problems};
+  for (const Fault& fault : report.faults) notices.all.push_back({fault.finding, ""});
+  for (const CheckedLaunch& launch : report.launches) {
+    const std::string title = parse_signature(launch.symbol).name + to_string(launch.shape);
+    for (const Fault& fault : launch.faults)
+      notices.all.push_back({fault.finding, title, fault.other, fault.other_role});
+    if (!launch.obstacle.empty()) notices.gaps.push_back(title + ": " + launch.obstacle);
+  }
+  return notices;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "report/check_report.hpp"
+
+namespace warpfit {
+
+// A finding, and the launch that it was made in.
+struct Notice {
+  Finding finding;
+  std::string launch;  // empty for a call of the host's
+  SourceLine other{};
+  std::string other_role{};
+};
+
+// What any report comes down to, for the formats that treat all alike.
+struct Notices {
+  std::vector<Notice> all;
+  std::vector<std::string> gaps;  // why the job is incomplete
+};
+
+Notices notices_of(const Report& report);
+Notices notices_of(const CheckReport& report);
+
+}  // namespace warpfit

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "launch/checked.hpp"
+
+namespace warpfit {
+
+// Without their line ends or a byte order mark. Empty where the file cannot be read.
+std::vector<std::string> lines_of(const std::string& file);
+
+// "     12 | p[i] = 0;" and a line break, or nothing.
+std::string quoted(const SourceLine& place);
+
+}  // namespace warpfit
