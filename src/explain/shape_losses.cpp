@@ -51,6 +51,19 @@ void idle_warps(Study& study) {
       "warpfit::for_each(warpfit::ragged{offsets, count, total}, ...)");
 }
 
+// That blocks differ, or that fewer of them start sooner, are other findings.
+double saved_by_blocks(Variation even, std::uint64_t blocks) {
+  even.work.shares.clear();
+  even.work.longest = even.work.chain;
+  Variation changed = even.with_blocks(blocks);
+  const double fewer =
+      std::max(1.0, static_cast<double>(even.residency.blocks) / static_cast<double>(blocks));
+  for (double* cost :
+       {&changed.speeds.block_start_ns, &changed.speeds.block_turnover_ns, &changed.speeds.warp_turnover_ns})
+    *cost *= fewer;
+  return even.microseconds() - changed.microseconds();
+}
+
 void underfilled(Study& study) {
   const Residency& fit = study.now.residency;
   if (fit.blocks >= fit.wave()) return;
@@ -65,7 +78,7 @@ void underfilled(Study& study) {
   constexpr double shortest_microseconds = 2;
   const auto parts =
       static_cast<std::uint64_t>(std::max(1.0, study.block_microseconds / shortest_microseconds));
-  const double by_more = study.saved_by(study.now.with_blocks(std::min(fit.wave(), parts * fit.blocks)));
+  const double by_more = saved_by_blocks(study.now, std::min(fit.wave(), parts * fit.blocks));
   const auto [size, time] = study.regroup(study.now, study.launch.shape.block_threads(), {256, 128, 64, 32});
   const bool can_split =
       size != 0 && size < study.launch.shape.block_threads() && !study.profile.reads_grid_size;
@@ -82,15 +95,7 @@ void underfilled(Study& study) {
 void tail_wave(Study& study) {
   const Residency& fit = study.now.residency;
   if (const std::uint64_t rest = fit.blocks % fit.wave(); fit.blocks > fit.wave() && rest != 0) {
-    Variation even = study.now;
-    even.work.shares.clear();
-    Variation whole = even.with_blocks(fit.blocks - rest);
-    // That fewer blocks also start sooner is another finding.
-    for (double* cost :
-         {&whole.speeds.block_start_ns, &whole.speeds.block_turnover_ns, &whole.speeds.warp_turnover_ns})
-      *cost *= blocks_of(study) / static_cast<double>(whole.residency.blocks);
-    const double saved = even.microseconds() - whole.microseconds();
-    if (study.add(saved, "tail-wave",
+    if (study.add(saved_by_blocks(study.now, fit.blocks - rest), "tail-wave",
                   fmt::format("the GPU holds {} of the {} blocks at once, so the last wave runs only {}",
                               fit.wave(), fit.blocks, rest),
                   study.profile.reads_grid_size

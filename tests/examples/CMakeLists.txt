@@ -19,6 +19,8 @@ endif()
 
 set(no_gpu "driver version is insufficient;no CUDA-capable device;stub library")
 add_page_test(concepts docs/concepts.md)
+add_page_test(explain docs/explain.md)
+add_page_test(readme README.md)
 foreach(example ${examples})
   add_page_test(${example} examples/${example}/README.md)
   set(program ${PROJECT_BINARY_DIR}/libexec/example-${example})
