@@ -58,9 +58,7 @@ class Checks final : public cpu::Audience {
  private:
   bool has_error(const std::vector<Fault>& faults) const {
     return std::ranges::any_of(faults, [&](const Fault& fault) {
-      return fault.finding.severity == Severity::error &&
-             std::ranges::none_of(request_.suppressions,
-                                  [&](const Suppression& rule) { return rule.covers(fault); });
+      return fault.finding.severity == Severity::error && !is_suppressed(fault, request_.suppressions);
     });
   }
 

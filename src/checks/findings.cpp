@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checks/conflict.hpp"
 #include "support/text.hpp"
 
 namespace warpfit::checks {
@@ -97,29 +98,42 @@ std::string Findings::threads_of(const Entry& entry) const {
                      entry.last_thread, entry.verb);
 }
 
+// Blocks that share an array, and code that counts on lockstep, race between nearly all lines that touch it,
+// for one cause. Races between warps stay apart, since each pair of lines needs a barrier of its own.
+std::map<const Findings::Entry*, std::set<int>> Findings::join_races() const {
+  std::map<const Entry*, std::set<int>> lines_of;
+  std::map<std::pair<std::string, std::string>, const Entry*> leaders;  // by array and file
+  for (const Distance distance : {Distance::other_block, Distance::same_warp}) {
+    for (const auto& [key, entry] : entries_) {
+      const Fault& fault = entry.fault;
+      const Finding& finding = fault.finding;
+      // What is suppressed must not take other lines with it.
+      if (finding.id != "race" || finding.severity != Severity::error ||
+          -std::get<1>(entry.order) != static_cast<int>(distance) || fault.other.file != finding.file ||
+          is_suppressed(fault, request_.suppressions))
+        continue;
+      const Entry* const leader = leaders.try_emplace({fault.buffer, finding.file}, &entry).first->second;
+      std::set<int>& lines = lines_of[leader];
+      if (leader != &entry && !lines.contains(finding.line) && !lines.contains(fault.other.line)) continue;
+      lines.insert({finding.line, fault.other.line});
+      lines_of.try_emplace(&entry);
+    }
+  }
+  return lines_of;
+}
+
 std::vector<Fault> Findings::faults() const {
   std::vector<Fault> faults;
-  // Code that counts on lockstep races between nearly all of its lines, for one cause. By array and file: the
-  // first such fault, and all their lines.
-  std::map<std::pair<std::string, std::string>, std::pair<std::size_t, std::set<int>>> lockstep;
+  const auto joined = join_races();
   for (const auto& [key, entry] : entries_) {
-    if (explained_.contains({std::get<2>(key), std::get<0>(key)})) continue;
-    const Finding& finding = entry.fault.finding;
-    if (finding.id == "race" && finding.severity == Severity::error && std::get<1>(entry.order) == 0 &&
-        entry.fault.other.file == finding.file) {
-      auto& [first, lines] = lockstep[{entry.fault.buffer, finding.file}];
-      const bool is_same_cause = lines.contains(finding.line) || lines.contains(entry.fault.other.line);
-      if (lines.empty()) first = faults.size();
-      if (lines.empty() || is_same_cause) lines.insert({finding.line, entry.fault.other.line});
-      if (is_same_cause) continue;
-    }
+    const auto lines = joined.find(&entry);
+    if (explained_.contains({std::get<2>(key), std::get<0>(key)}) ||
+        (lines != joined.end() && lines->second.empty()))
+      continue;
     Fault& fault = faults.emplace_back(entry.fault);
     if (!entry.verb.empty()) fault.finding.message.insert(0, threads_of(entry));
-  }
-  for (const auto& [array, group] : lockstep) {
-    if (group.second.size() > 2)
-      faults[group.first].finding.message +=
-          fmt::format("; lanes of a warp race among lines {}", fmt::join(group.second, ", "));
+    if (lines != joined.end() && lines->second.size() > 2)
+      fault.finding.message += fmt::format("; lines {} all race on it", fmt::join(lines->second, ", "));
   }
   return faults;
 }

@@ -66,6 +66,8 @@ class Findings {
   bool is_library(std::string_view file) const;
   Line line_of(const cpu::Op& op) const;
   std::string threads_of(const Entry& entry) const;
+  // The lines of each race that stands for several, and none for those that it stands for.
+  std::map<const Entry*, std::set<int>> join_races() const;
 
   const cpu::Job& job_;
   const CheckRequest& request_;

@@ -59,9 +59,7 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
     const std::string shortfall =
         changes == expected ? footprint.shortfall_against(expected_footprint) : "writes other results";
     const auto error = std::ranges::find_if(verdict.faults, [&](const Fault& fault) {
-      return fault.finding.severity == Severity::error &&
-             std::ranges::none_of(request.suppressions,
-                                  [&](const Suppression& rule) { return rule.covers(fault); });
+      return fault.finding.severity == Severity::error && !is_suppressed(fault, request.suppressions);
     });
     if (error != verdict.faults.end()) {
       results.push_back(broken_by(shape, error->finding));

@@ -16,10 +16,22 @@ Machine machine_for(const Options& options, const Target& target) {
   return {with_some_sms(device), {}, ""};
 }
 
-double microseconds_lost(const LaunchReport& entry) {
-  if (!entry.launch.findings.empty()) return std::numeric_limits<double>::max();
-  return entry.explanation ? static_cast<double>(entry.launch.count) * entry.explanation->microseconds_lost()
-                           : -1;
+// Faults come first, and of equal losses the longer launch.
+std::tuple<bool, double, double> urgency(const LaunchReport& entry) {
+  const Launch& launch = entry.launch;
+  const double lost =
+      entry.explanation ? static_cast<double>(launch.count) * entry.explanation->microseconds_lost() : -1;
+  return {!launch.findings.empty(), lost, launch.total_microseconds};
+}
+
+// A GPU runs in a moment what would keep the CPU for hours. Such a launch is only sampled.
+Profile profile_of(const Emulator& emulator, const Launch& launch) {
+  constexpr double most_instructions = 3e10;
+  if (!launch.snapshots.empty() && !launch.snapshots.front().cubin.empty()) {
+    Profile sample = emulator.profile(launch, launch.shape, -1, Emulator::Depth::sample);
+    if (sample.thread_instructions > most_instructions) return sample;
+  }
+  return emulator.profile(launch, launch.shape, -1, Emulator::Depth::whole);
 }
 
 void explain_into(LaunchReport& entry, const Emulator& emulator, bool is_timed) {
@@ -28,9 +40,7 @@ void explain_into(LaunchReport& entry, const Emulator& emulator, bool is_timed) 
   const double microseconds = is_timed ? launch.total_microseconds / static_cast<double>(launch.count) : 0;
   try {
     if (interrupted()) throw Error("it was interrupted");
-    entry.explanation =
-        explain(emulator.device, launch, emulator.profile(launch, launch.shape, -1, Emulator::Depth::whole),
-                microseconds);
+    entry.explanation = explain(emulator.device, launch, profile_of(emulator, launch), microseconds);
   } catch (const Overrun& overrun) {
     launch.findings = errors_of(emulator, launch);
     launch.obstacle = overrun.what();
@@ -63,7 +73,7 @@ ExitCode run_explain(const Options& options) {
     explain_into(entry, emulator, !report.is_predicted);
   }
   progress.clear();
-  std::ranges::stable_sort(report.launches, std::greater(), microseconds_lost);
+  std::ranges::stable_sort(report.launches, std::greater(), urgency);
   return finish(options, target, std::move(report));
 }
 

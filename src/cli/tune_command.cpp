@@ -56,7 +56,7 @@ Bench bench_for(const Options& options, const Machine& machine, const Capture& c
       return error ? Verdict{Verdict::Kind::wrong,
                              fmt::format("has a new fault: {} [{}]", error->message, error->id)}
                    : Verdict{};
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       return machine.gpu ? Verdict{}
                          : Verdict{Verdict::Kind::wrong, fmt::format("cannot be checked ({})", error.what())};
     }
@@ -80,7 +80,7 @@ void say_why(LaunchReport& entry, const Emulator& emulator, bool is_varied) {
     profile = emulator.profile(best, best.shape, tuning.block_argument, depth);
     entry.mended = losses_mended(*entry.explanation,
                                  explain(emulator.device, best, profile, duel.challenger_microseconds));
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     if (!can_compare) return;
     entry.mended = losses_mended(explain_from_time(emulator.device, launch, duel.original_microseconds),
                                  explain_from_time(emulator.device, best, duel.challenger_microseconds));

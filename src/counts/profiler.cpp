@@ -172,7 +172,8 @@ Profile profile_sample(const cpu::Job& job, const Setting& setting) {
   Tally tally = count_some(job, spread_over(blocks, std::min(blocks, first_sample)), setting);
   for (const double budget : {sample_budget, uneven_budget}) {
     const std::uint64_t count = blocks_within(budget, tally.instructions / tally.blocks, blocks);
-    if (static_cast<double>(count) > tally.blocks && (budget == sample_budget || is_uneven(tally)))
+    if (static_cast<double>(count) > tally.blocks &&
+        (budget == sample_budget || setting.thread_instructions != 0 || is_uneven(tally)))
       tally = count_some(job, spread_over(blocks, count), setting);
   }
   const double weight = setting.thread_instructions != 0

@@ -69,7 +69,7 @@ void underfilled(Study& study) {
   if (fit.blocks >= fit.wave()) return;
   const auto sms = static_cast<std::uint64_t>(fit.sms);
   const std::string message =
-      fit.blocks < sms
+      4 * fit.blocks < 3 * sms
           ? fmt::format("with {}, {} of the {} SMs are idle", count_of(fit.blocks, "block"), sms - fit.blocks,
                         sms)
           : fmt::format("{} blocks fill {:.0f}% of the {} places that the GPU has for them", fit.blocks,

@@ -44,6 +44,10 @@ Suppression parse_suppression(const std::string& text) {
   return suppression;
 }
 
+bool is_suppressed(const Fault& fault, const std::vector<Suppression>& suppressions) {
+  return std::ranges::any_of(suppressions, [&](const Suppression& rule) { return rule.covers(fault); });
+}
+
 bool is_same_cause(const Fault& one, const Fault& other) {
   const auto lines = [](const Fault& fault) {
     const SourceLine own{fault.finding.file, fault.finding.line};

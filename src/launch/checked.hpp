@@ -66,6 +66,7 @@ struct Suppression {
 };
 
 Suppression parse_suppression(const std::string& text);
+bool is_suppressed(const Fault& fault, const std::vector<Suppression>& suppressions);
 
 struct KernelResources {
   std::string symbol;

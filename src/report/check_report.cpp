@@ -33,9 +33,8 @@ void CheckReport::add_run(CheckResult result, int exit_code, const std::string& 
                           const std::vector<Suppression>& suppressions) {
   bool fails = false;
   const auto sift = [&](std::vector<Fault>& found) {
-    suppressed += std::erase_if(found, [&](const Fault& fault) {
-      return std::ranges::any_of(suppressions, [&](const Suppression& rule) { return rule.covers(fault); });
-    });
+    suppressed +=
+        std::erase_if(found, [&](const Fault& fault) { return is_suppressed(fault, suppressions); });
     fails |= has_error(found);
   };
   bool is_whole = result.problems.empty() && exit_code == 0;

@@ -66,6 +66,16 @@ TEST(Check, SuppressesByIdAndPlace) {
   for (const char* rule : {"overrun", "race:", "race:a.cu:0"}) EXPECT_EQ(exit_code(rule), 2) << rule;
 }
 
+TEST(Check, ASuppressedLineDoesNotHideTheOtherLinesOfItsRace) {
+  const json findings =
+      warpfit_json({"check", "--suppress", "race:cloth.cuh:26", "examples/constraints/before.cu"}, 1)
+          .at("launches")
+          .at(0)
+          .at("findings");
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_GT(findings[0].at("line"), 26);
+}
+
 TEST(Check, SaysWhichOtherBlockSizesAreSafe) {
   const json report = warpfit_json(
       {"check", "--other-blocks", kernels, "--launch",

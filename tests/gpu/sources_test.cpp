@@ -59,6 +59,29 @@ __global__ void sum(const int* in, int* total, int n) {
   EXPECT_EQ(read_file(folder.path("sum.cu")), source);
 }
 
+TEST_F(Sources, AreExplainedByTheirMeasuredTimeAndTheirCounts) {
+  const json launch = warpfit_json({"explain", "examples/strided_copy/before.cu"}).at("launches").at(0);
+  EXPECT_EQ(launch.at("explanation").at("basis"), "measured");
+  EXPECT_NEAR(launch.at("explanation").at("sectors_per_request"), 8, 0.01);
+  EXPECT_EQ(launch.at("findings").at(0).at("id"), "underfilled");
+}
+
+TEST_F(Sources, AProcessIsExplainedByItsShapesAlone) {
+  const json launch = warpfit_json({"explain", "--", program("traps"), "zero_input"}).at("launches").at(0);
+  EXPECT_FALSE(launch.at("explanation").contains("lines"));
+  EXPECT_EQ(launch.at("findings").at(0).at("id"), "partial-warp");
+}
+
+TEST_F(Sources, CalibratingGivesAFileForDevice) {
+  const Folder folder;
+  const std::string file = folder.write("gpu.json", "");
+  ASSERT_EQ(warpfit({"calibrate", "-o", file}).exit_code, 0);
+  const json report =
+      warpfit_json({"explain", "--no-gpu", "--device", file, "examples/strided_copy/before.cu"});
+  EXPECT_EQ(report.at("device").at("constants"), "calibrated");
+  EXPECT_EQ(report.at("device").at("sms"), device()->sms);
+}
+
 // The target interrupts warpfit after it has ended itself, while its three launches are being tuned.
 TEST_F(Sources, CtrlCPrintsWhatIsKnown) {
   const json report =
