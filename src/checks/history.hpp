@@ -47,6 +47,11 @@ class PageHistory {
   void set(int plane, std::uint32_t cell, Mark mark) {
     (planes_[plane] != nullptr ? planes_[plane] : add(plane))[cell] = mark;
   }
+  void prefetch(std::uint32_t byte) const {
+    for (const Mark* const plane : planes_) {
+      if (plane != nullptr && !is_packed_) __builtin_prefetch(plane + (byte >> cell_bits()));
+    }
+  }
   void clear();
 
   // Marks of cells narrower than a word outweigh the data, but mostly form runs: they count up by lane, or

@@ -61,6 +61,7 @@ class Races::Visit {
         is_shared_ ? access_.region.base : access_.region.address % PageHistory::page_bytes;
     const int access_bits =
         std::countr_zero(access_.bytes | static_cast<std::uint32_t>(is_shared_ ? base | 32 : 32));
+    if (is_scattered()) prefetch(pages, base, must_lock);
     for (cpu::Mask left = access_.lanes; left != 0;) {
       const std::uint64_t number = (base + access_.offsets[cpu::first_lane(left)]) >> PageHistory::page_bits;
       PageHistory& page = pages[number];
@@ -99,6 +100,24 @@ class Races::Visit {
     Conflict conflict;
     bool is_settled;
   };
+
+  bool is_scattered() const {
+    const std::uint64_t first = access_.offsets[cpu::first_lane(access_.lanes)];
+    const std::uint64_t last = access_.offsets[cpu::last_lane(access_.lanes)];
+    return std::max(first, last) - std::min(first, last) >
+           std::uint64_t{lane_count} * PageHistory::page_bytes;
+  }
+
+  // Lane by lane, each would wait for the processor's memory in turn.
+  [[gnu::noinline]] void prefetch(PageTable& pages, std::uint64_t base, bool must_lock) const {
+    for (const int lane : cpu::Lanes{access_.lanes})
+      __builtin_prefetch(&pages[(base + access_.offsets[lane]) >> PageHistory::page_bits]);
+    for (const int lane : cpu::Lanes{access_.lanes}) {
+      PageHistory& page = pages[(base + access_.offsets[lane]) >> PageHistory::page_bits];
+      const std::unique_lock lock = must_lock ? std::unique_lock(page) : std::unique_lock<PageHistory>();
+      page.prefetch((base + access_.offsets[lane]) % PageHistory::page_bytes);
+    }
+  }
 
   const Earlier& earlier(int plane, Mark mark) {
     Earlier& known = earlier_[plane];
