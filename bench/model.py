@@ -41,7 +41,9 @@ def predict(cases: list[str]) -> None:
 
 
 def measure(predictions: list[dict[str, Any]]) -> None:
-    print("| Kernel | Pick | Pick / best | Occupancy call / best | 256 / best | Predicted / measured: guess | Pick |")
+    print(
+        "| Kernel | Pick | Pick / best | Occupancy call / best | 256 / best | Predicted / measured: guess | Pick |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|")
     for is_unseen in (False, True):
         regrets, errors = [], []
@@ -49,7 +51,10 @@ def measure(predictions: list[dict[str, Any]]) -> None:
             best = launch["best"]
             shape = [*best["grid"], *best["block"], best["shared_bytes"]]
             result = json.loads(output_of(BIN / "sweep", launch["case"], *shape))
-            times = {name: result[name]["microseconds"] for name in ("guess", "pick", "occupancy", "fixed", "sweep")}
+            times = {
+                name: result[name]["microseconds"]
+                for name in ("guess", "pick", "occupancy", "fixed", "sweep")
+            }
             regret = [
                 times[name] / times["sweep"] if result[name]["right"] else float("inf")
                 for name in ("pick", "occupancy", "fixed")
@@ -60,7 +65,9 @@ def measure(predictions: list[dict[str, Any]]) -> None:
             cells = [launch["case"], shape_text(best), *(f"{value:.3f}" for value in regret + ratios)]
             print(f"| {' | '.join(cells)} |", flush=True)
         if regrets:
-            within = " | ".join(f"{sum(value <= 1.05 for value in way)} of {len(way)}" for way in zip(*regrets))
+            within = " | ".join(
+                f"{sum(value <= 1.05 for value in way)} of {len(way)}" for way in zip(*regrets)
+            )
             title = "Unseen" if is_unseen else "Seen"
             print(f"| **{title}, within 5%** | | {within} | median error {statistics.median(errors):.0%} | |")
 
@@ -87,13 +94,18 @@ def fixes() -> None:
     print("| Case | First finding | Slow, µs | Mended, µs |\n|---|---|--:|--:|")
     for case in re.findall(r'^ +\{"([a-z-]+)",', LOSSES.read_text(), re.MULTILINE):
         slow, mended = (
-            json.loads(output_of(BIN / "warpfit", "explain", "--json", LOSSES, "--", case, variant))["launches"][0]
+            json.loads(output_of(BIN / "warpfit", "explain", "--json", LOSSES, "--", case, variant))[
+                "launches"
+            ][0]
             for variant in ("slow", "mended")
         )
         if slow["explanation"]["basis"] != "measured":
             sys.exit("this needs a GPU")
         first = slow["findings"][0]["id"] if slow["findings"] else ""
-        print(f"| {case} | {first} | {slow['total_microseconds']:.1f} | {mended['total_microseconds']:.1f} |", flush=True)
+        print(
+            f"| {case} | {first} | {slow['total_microseconds']:.1f} | {mended['total_microseconds']:.1f} |",
+            flush=True,
+        )
 
 
 def main() -> None:
