@@ -27,7 +27,7 @@ ExitCode run_calibrate(const Options& options) {
   Speeds speeds = speeds_of(device);
   set_speeds(speeds, finished.output);
   device.calibration = speeds;
-  save_device(options.output, device);
+  save_device(fs::weakly_canonical(options.output), device);
   fmt::print("{}", read_file(options.output));
   fmt::print(stderr, "warpfit: saved. Use it with --device {}\n", options.output);
   return no_error;

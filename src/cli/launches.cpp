@@ -85,9 +85,13 @@ Captured capture_sources(const Options& options, Sources sources, const Machine&
   return captured;
 }
 
+// Where the launch has no line, the kernel's first stands in.
 void place_at_site(LaunchReport& entry) {
+  SourceLine site{entry.file, entry.line};
+  if (site.file.empty() && entry.explanation && !entry.explanation->profile.lines.empty())
+    site = entry.explanation->profile.lines.front().place;
   const auto place = [&](Finding& finding) {
-    if (finding.file.empty()) std::tie(finding.file, finding.line) = std::tie(entry.file, entry.line);
+    if (finding.file.empty()) std::tie(finding.file, finding.line) = std::tie(site.file, site.line);
   };
   for (Finding& finding : entry.launch.findings) place(finding);
   for (Loss& loss : entry.mended) place(loss.finding);

@@ -35,10 +35,14 @@ void add_device_options(CLI::App& command, Options& options) {
   command.add_flag("--no-gpu", options.no_gpu, "Leave the GPU alone");
 }
 
-// So that a long run is not lost to a slip in a path.
+// So that a slip in a path costs neither a long run nor a source file.
 std::string why_unwritable(const std::string& file) {
-  if (fs::is_directory(file)) return file + " is a directory";
-  const fs::path directory = fs::absolute(file).parent_path();
+  const fs::path path = fs::weakly_canonical(fs::absolute(file));
+  if (fs::exists(path) && !fs::is_regular_file(path)) return file + " is no ordinary file";
+  if (std::ranges::count(std::array{".cu", ".cuh", ".cpp", ".hpp", ".h", ".c", ".cc"},
+                         path.extension().string()) != 0)
+    return file + " looks like source. Name the file to write first";
+  const fs::path directory = path.parent_path();
   return access(directory.c_str(), W_OK) == 0 && fs::is_directory(directory)
              ? ""
              : "cannot write in " + directory.string();

@@ -20,8 +20,8 @@ ExitCode publish_any(const Options& options, const AnyReport& report) {
 
   const ExitCode code = exit_code_of(report);
   const Notices notices = notices_of(report);
-  if (!options.sarif.empty()) write_file(options.sarif, as_sarif(notices));
-  if (!options.html.empty()) write_file(options.html, as_html(report));
+  if (!options.sarif.empty()) write_file(fs::weakly_canonical(options.sarif), as_sarif(notices));
+  if (!options.html.empty()) write_file(fs::weakly_canonical(options.html), as_html(report));
   return options.fail_on == "warning" && !notices.all.empty() ? error_found : code;
 }
 

@@ -100,7 +100,7 @@ void few_bytes_in_flight(Study& study) {
 
 std::string fix_for_uncoalesced(const Study& study, const Counts& line) {
   const Counts& total = study.profile.total;
-  if (2 * line.scattered_reads > line.l2_sectors - line.written_lines * 4 && line.scattered_reads != 0)
+  if (2 * line.scattered_reads > line.l2_sectors)
     return "sort the work so that neighbouring threads read neighbouring places";
   if (study.launch.shape.block[1] == 1 && study.launch.shape.grid[1] == 1)
     return "give neighbouring threads neighbouring elements: keep an array for each field, and stride by the "

@@ -45,7 +45,12 @@ Study::Regrouped Study::regroup(const Variation& from, double threads,
                      {{1, 1, 1}, {static_cast<std::uint32_t>(size), 1, 1}, launch.shape.shared_bytes});
     changed.residency.blocks =
         static_cast<std::uint64_t>(std::ceil(static_cast<double>(from.residency.blocks) * threads / size));
-    if (changed.work.shares.size() > changed.residency.blocks) changed.work.shares.clear();
+    // Shares stand for runs of blocks, which holds only while each is a run and there are enough to fill the
+    // GPU.
+    if (const std::size_t runs = changed.work.shares.size();
+        runs > changed.residency.blocks ||
+        runs < std::min(changed.residency.blocks, changed.residency.wave()))
+      changed.work.shares.clear();
     // Sizes come in the order of preference.
     if (const double time = changed.microseconds(); time < 0.99 * best.microseconds) best = {size, time};
   }

@@ -99,9 +99,9 @@ std::string block_timeline(const Device& device, const Explanation& explanation)
   std::string svg =
       R"(<svg class="timeline" viewBox="0 0 900 308" role="img" aria-label="Blocks on SMs over time">)";
   for (int row = 0; row < count; ++row) {
-    svg += fmt::format(
-        R"(<rect class="sm" x="{}" y="{:.1f}" width="{}" height="{:.1f}"/><text x="50" y="{:.1f}" text-anchor="end">SM {}</text>)",
-        left, row * row_height, width, row_height - 3, (row + 0.5) * row_height + 2, sms[row]);
+    svg += fmt::format(R"(<rect class="sm" x="{}" y="{:.1f}" width="{}" height="{:.1f}"/>)"
+                       R"(<text x="50" y="{:.1f}" text-anchor="end">SM {}</text>)",
+                       left, row * row_height, width, row_height - 3, (row + 0.5) * row_height + 2, sms[row]);
   }
   for (const Stay& stay : stays) {
     const auto sm = std::ranges::find(sms, static_cast<int>(stay.place % fit.sms));

@@ -86,19 +86,7 @@ __global__ void offset(const float* in, float* out, int n) {
 }
 
 TEST(PredictedTuning, VariesAConstant) {
-  const Folder folder;
-  const std::string file = folder.write("sum.cu", R"(
-#define TILE 4
-__global__ void sum(const int* in, int* total, int n) {
-  __shared__ int tile[TILE];
-  const int i = blockIdx.x * TILE + threadIdx.x;
-  tile[threadIdx.x] = i < n ? in[i] : 0;
-  for (int half = TILE / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (threadIdx.x < half) tile[threadIdx.x] += tile[threadIdx.x + half];
-  }
-  if (threadIdx.x == 0) atomicAdd(total, tile[0]);
-})");
+  const char* const file = "tests/programs/tiled_sum.cuh";
   const json report =
       warpfit_json({"tune", "--no-gpu", file, "--vary", "TILE=128,384", "--let", "n=40000", "--launch",
                     "sum<<<(n+TILE-1)/TILE, TILE>>>(random<int>(n), zeros<int>(1), n)"});

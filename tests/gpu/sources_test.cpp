@@ -37,19 +37,7 @@ TEST_F(Sources, ALaunchLineRunsOnceForEachValue) {
 
 TEST_F(Sources, VaryFindsAConstantAndRejectsTheBadOnes) {
   const Folder folder;
-  const std::string source = R"(
-#define TILE 4
-static_assert(TILE != 7, "not seven");
-__global__ void sum(const int* in, int* total, int n) {
-  __shared__ int tile[TILE];
-  const int i = blockIdx.x * TILE + threadIdx.x;
-  tile[threadIdx.x] = i < n ? in[i] : 0;
-  for (int half = TILE / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (threadIdx.x < half) tile[threadIdx.x] += tile[threadIdx.x + half];
-  }
-  if (threadIdx.x == 0) atomicAdd(total, tile[0]);
-})";
+  const std::string source = read_file("tests/programs/tiled_sum.cuh");
   const json report =
       warpfit_json({"tune", folder.write("sum.cu", source), "--vary", "TILE=7,128,384", "--let", "n=4000000",
                     "--launch", "sum<<<(n+TILE-1)/TILE, TILE>>>(random<int>(n), zeros<int>(1), n)"});

@@ -60,6 +60,9 @@ TEST_F(Formats, APathThatCannotBeWrittenIsRefusedBeforeTheRun) {
   const Finished finished = run({"explain", "--html", folder.path("missing/page.html")});
   EXPECT_EQ(finished.exit_code, 2);
   EXPECT_THAT(finished.errors, HasSubstr("cannot write in"));
+  const std::string source = read_file(file);
+  EXPECT_THAT(run({"explain", "--sarif", file}).errors, HasSubstr("looks like source"));
+  EXPECT_EQ(read_file(file), source);
 }
 
 TEST(Colour, MarksSeveritiesButNotQuotedSource) {

@@ -56,10 +56,9 @@ __global__ void reread(const uint4* from, unsigned count, int rounds, unsigned* 
 }
 
 // Each address depends on the load before it: a word is odd, which the compiler cannot know.
-__global__ void chase(const unsigned* words, unsigned lines, int steps, unsigned* to) {
+__global__ void chase(const unsigned* words, int steps, unsigned* to) {
   unsigned line = blockIdx.x * steps;
-  for (int step = 0; step < steps; ++step)
-    line += __ldcg(words + line % lines * line_words + threadIdx.x) & 1;
+  for (int step = 0; step < steps; ++step) line += __ldcg(words + line * line_words + threadIdx.x) & 1;
   to[thread_number()] = line;
 }
 
@@ -183,7 +182,7 @@ struct Bench {
 
   void latency() const {
     const int steps = std::max(l2_words / line_words / sms, 1U);
-    const auto walk = [&] { chase<<<sms, 32>>>(in, l2_words / line_words, steps, out); };
+    const auto walk = [&] { chase<<<sms, 32>>>(in, steps, out); };
     const double dram = watch.ns(walk) / steps;
     print("dram_latency_ns", dram);
     print("l2_latency_ns", watch.ns(walk, true) / steps);
