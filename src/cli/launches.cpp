@@ -56,8 +56,9 @@ Captured capture_sources(const Options& options, Sources sources, const Machine&
   constants.reserve(options.constants.size());
   for (const std::string& text : options.constants) constants.push_back(parse_choices("--vary", text));
   progress.show("building");
-  const std::vector<VariedSources> varied =
-      vary(sources, constants, nearest_compilable(machine.device.architecture.capability));
+  std::vector<VariedSources> varied;
+  if (!constants.empty())
+    varied = vary(sources, constants, nearest_compilable(machine.device.architecture.capability));
   std::vector<Variant> variants(varied.size());
   std::vector<Record> programs(varied.size() + 1);
   parallel_for(programs.size(), std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
@@ -87,7 +88,7 @@ Captured capture_sources(const Options& options, Sources sources, const Machine&
 
 // Where the launch has no line, the kernel's first stands in.
 void place_at_site(LaunchReport& entry) {
-  SourceLine site{entry.file, entry.line};
+  SourceLine site{entry.launch.file, entry.launch.line};
   if (site.file.empty() && entry.explanation && !entry.explanation->profile.lines.empty())
     site = entry.explanation->profile.lines.front().place;
   const auto place = [&](Finding& finding) {
@@ -120,7 +121,7 @@ Captured capture_target(const Options& options, Target target, const Machine& ma
 Report report_on(const Captured& captured, const Device& device) {
   const Capture& capture = captured.capture;
   Report report{device, capture.exit_code, {}, capture.losses};
-  for (const Launch& launch : capture.launches) report.launches.push_back({launch, launch.file, launch.line});
+  for (const Launch& launch : capture.launches) report.launches.push_back({launch});
   if (report.launches.empty()) report.problems.emplace_back("the program launched no kernel");
   return report;
 }
@@ -138,11 +139,11 @@ ExitCode finish(const Options& options, const Target& target, Report report) {
   const auto* const sources = std::get_if<Sources>(&target);
   for (LaunchReport& entry : report.launches) {
     if (sources != nullptr && !sources->launch_line.empty()) {
-      std::tie(entry.file, entry.line) = std::pair("", 0);
-    } else if (sources != nullptr && entry.file.empty()) {
+      std::tie(entry.launch.file, entry.launch.line) = std::pair("", 0);
+    } else if (sources != nullptr && entry.launch.file.empty()) {
       const Site site =
           find_launch_site(sources->files, parse_signature(entry.launch.symbol).name).value_or(Site{});
-      std::tie(entry.file, entry.line) = std::tie(site.file, site.line);
+      std::tie(entry.launch.file, entry.launch.line) = std::tie(site.file, site.line);
     }
     place_at_site(entry);
   }

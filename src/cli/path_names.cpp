@@ -51,7 +51,7 @@ void shorten_paths(CheckReport& report, const std::vector<fs::path>& given) {
 void shorten_paths(Report& report, const std::vector<fs::path>& given) {
   Shortener shorten(given);
   for (LaunchReport& entry : report.launches) {
-    shorten(entry.file);
+    shorten(entry.launch.file);
     for (Finding& finding : entry.launch.findings) shorten(finding.file);
     for (Loss& loss : entry.mended) shorten(loss.finding.file);
     if (!entry.explanation) continue;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "report/shape_table.hpp"
+#include "support/arithmetic.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
@@ -112,7 +113,7 @@ std::string block_timeline(const Device& device, const Explanation& explanation)
                        static_cast<double>(sm - sms.begin()) * row_height + place_on_sm * place_height,
                        std::max(0.5, width * (stay.end - stay.start) - 1), 0.85 * place_height);
   }
-  const std::uint64_t blocks_a_bar = (fit.blocks + stays.size() - 1) / stays.size();
+  const std::uint64_t blocks_a_bar = divide_up(fit.blocks, stays.size());
   return svg + fmt::format(
                    R"(<text x="56" y="302">0</text><text x="473" y="302" text-anchor="middle">{} of {} SMs; )"
                    R"(a bar is {}</text><text x="890" y="302" text-anchor="end">{}</text></svg>)",

@@ -60,7 +60,7 @@ std::string text_of(const Cause& cause) {
   const Fault& fault = *cause.fault;
   const Finding& finding = fault.finding;
   const SourceLine place{finding.file, finding.line};
-  std::string text = fmt::format("{}{}: {} [{}]\n{}", place.file.empty() ? "" : to_string(place) + ": ",
+  std::string text = fmt::format("{}{}: {} [{}]\n{}", place_prefix(finding),
                                  finding.severity == Severity::error ? "error" : "warning", finding.message,
                                  finding.id, quoted(place));
   if (!fault.other.file.empty() && fault.other != place)

@@ -68,10 +68,9 @@ std::string describe_explanation(const Report& report, const LaunchReport& entry
       break;
     }
     const Finding& finding = loss.finding;
-    text += fmt::format("\n{}warning: {} [{}]\n{}  {}\n  fix: {}\n",
-                        finding.file.empty() ? "" : fmt::format("{}:{}: ", finding.file, finding.line),
-                        finding.message, finding.id, quoted({finding.file, finding.line}),
-                        cost_of(loss, explanation), finding.fix);
+    text += fmt::format("\n{}warning: {} [{}]\n{}  {}\n  fix: {}\n", place_prefix(finding), finding.message,
+                        finding.id, quoted({finding.file, finding.line}), cost_of(loss, explanation),
+                        finding.fix);
   }
   return verbose && is_counted ? text + line_table(explanation.profile) : text;
 }

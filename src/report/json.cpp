@@ -136,7 +136,7 @@ Json json_of(const Report& report, const LaunchReport& entry) {
                {"total_microseconds", launch.total_microseconds},
                {"findings", Json::array()}});
   if (!launch.label.empty()) json["values"] = launch.label;
-  if (!entry.file.empty()) json.update({{"file", entry.file}, {"line", entry.line}});
+  if (!launch.file.empty()) json.update({{"file", launch.file}, {"line", launch.line}});
   for (const Finding& finding : launch.findings) json["findings"].push_back(json_of(finding));
   for (const Loss& loss : losses_of(entry)) json["findings"].push_back(json_of(loss));
   if (entry.explanation) json["explanation"] = json_of(report, *entry.explanation);

@@ -12,8 +12,6 @@ namespace warpfit {
 
 struct LaunchReport {
   Launch launch;
-  std::string file{};  // of the launch, where known
-  int line = 0;
   std::optional<Tuning> tuning{};
   bool left_out = false;  // by --top, which is no failure
   std::optional<Explanation> explanation{};

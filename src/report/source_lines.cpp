@@ -16,6 +16,10 @@ std::vector<std::string> lines_of(const std::string& file) {
   return lines;
 }
 
+std::string place_prefix(const Finding& finding) {
+  return finding.file.empty() ? "" : fmt::format("{}:{}: ", finding.file, finding.line);
+}
+
 std::string quoted(const SourceLine& place) {
   constexpr std::size_t longest = 100;
   const std::vector<std::string> lines = lines_of(place.file);

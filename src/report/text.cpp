@@ -5,6 +5,7 @@
 #include "launch/signature.hpp"
 #include "report/explanation_text.hpp"
 #include "report/shape_table.hpp"
+#include "report/source_lines.hpp"
 #include "report/table.hpp"
 #include "support/text.hpp"
 
@@ -34,9 +35,7 @@ void add_reasons(const LaunchReport& entry, bool verbose, std::vector<Row>& fact
     const Finding& finding = loss.finding;
     if (std::ranges::any_of(entry.mended, [&](const Loss& gone) { return gone.finding.id == finding.id; }))
       continue;
-    facts.push_back(
-        {"left",
-         (finding.file.empty() ? "" : fmt::format("{}:{}: ", finding.file, finding.line)) + told(finding)});
+    facts.push_back({"left", place_prefix(finding) + told(finding)});
     if (!verbose) return;
   }
 }
@@ -89,11 +88,10 @@ std::string describe_launch(const Report& report, const LaunchReport& entry, boo
   const Launch& launch = entry.launch;
   std::string text = "\n" + shortened(parse_signature(launch.symbol).full, verbose ? std::string::npos : 100);
   if (!launch.label.empty()) text += " with " + launch.label;
-  if (!entry.file.empty()) text += fmt::format("  {}:{}", entry.file, entry.line);
+  if (!launch.file.empty()) text += fmt::format("  {}:{}", launch.file, launch.line);
   text += launch.count > 1 ? fmt::format("  ({})\n", count_of(launch.count, "launch")) : "\n";
   for (const Finding& finding : launch.findings) {
-    text += fmt::format("  {}{}: {} [{}]\n  fix: {}\n",
-                        finding.file.empty() ? "" : fmt::format("{}:{}: ", finding.file, finding.line),
+    text += fmt::format("  {}{}: {} [{}]\n  fix: {}\n", place_prefix(finding),
                         finding.severity == Severity::error ? "error" : "warning", finding.message,
                         finding.id, finding.fix);
   }
