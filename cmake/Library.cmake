@@ -1,6 +1,7 @@
-# The header library, as warpfit::warpfit.
+# The header library, as warpfit::warpfit, and the package that brings it and warpfit_add_check.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include(cmake/AddCheck.cmake)
 
 add_library(warpfit_library INTERFACE)
 add_library(warpfit::warpfit ALIAS warpfit_library)
@@ -14,5 +15,6 @@ set(package ${CMAKE_INSTALL_DATADIR}/cmake/warpfit)
 write_basic_package_version_file(warpfitConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(DIRECTORY include/warpfit TYPE INCLUDE COMPONENT library)
 install(TARGETS warpfit_library EXPORT warpfit)
-install(EXPORT warpfit NAMESPACE warpfit:: FILE warpfitConfig.cmake DESTINATION ${package} COMPONENT library)
-install(FILES ${PROJECT_BINARY_DIR}/warpfitConfigVersion.cmake DESTINATION ${package} COMPONENT library)
+install(EXPORT warpfit NAMESPACE warpfit:: FILE warpfitTargets.cmake DESTINATION ${package} COMPONENT library)
+install(FILES cmake/warpfitConfig.cmake cmake/AddCheck.cmake ${PROJECT_BINARY_DIR}/warpfitConfigVersion.cmake
+        DESTINATION ${package} COMPONENT library)

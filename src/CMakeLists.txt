@@ -54,7 +54,11 @@ target_compile_definitions(warpfit_report PUBLIC WARPFIT_VERSION="${PROJECT_VERS
 configure_file(report/report.css ${PROJECT_BINARY_DIR}/share/warpfit/report.css COPYONLY)
 
 add_part(intake intake launch)
-target_compile_definitions(warpfit_intake PRIVATE WARPFIT_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
+set_source_files_properties(
+  intake/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS
+  WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
+# This only starts other programs, and builds in half the time so.
+target_compile_options(warpfit_intake PRIVATE -O1)
 foreach(file buffers.cuh npy.hpp calibrate.cu)
   configure_file(intake/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
@@ -70,5 +74,6 @@ add_executable(warpfit cli/main.cpp)
 foreach(part warpfit warpfit_cli warpfit_report warpfit_explain)
   target_compile_options(${part} PRIVATE -O1)
 endforeach()
-target_link_libraries(warpfit PRIVATE warpfit_cli CLI11::CLI11)
+target_link_libraries(warpfit_cli PRIVATE CLI11::CLI11)
+target_link_libraries(warpfit PRIVATE warpfit_cli)
 add_dependencies(warpfit warpfit-worker warpfit_capture warpfit_cudart)

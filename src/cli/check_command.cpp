@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "cli/machine.hpp"
+#include "cli/launches.hpp"
 #include "cli/path_names.hpp"
 #include "cli/progress.hpp"
 #include "cli/publish.hpp"
@@ -17,6 +17,7 @@ void check_sources(CheckReport& report, const Options& options, const Sources& s
   progress.show("building");
   const CpuProgram program = build_for_cpu(sources, report.device.architecture.capability, Purpose::checking);
   progress.clear();
+  require_match(program.resources, options.kernels);
   run_on_cpu(program, sources, request, program_output(options), [&](CpuRun run, const std::string& label) {
     report.add_run(std::move(run.result), run.exit_code, label, request.suppressions);
   });
@@ -25,6 +26,7 @@ void check_sources(CheckReport& report, const Options& options, const Sources& s
 
 void check_capture(CheckReport& report, const Options& options, const Capture& capture) {
   const Emulator emulator = emulator_for(options, report.device, capture);
+  require_match(capture.launches, options.kernels);
   CheckResult result{.problems = capture.losses};
   for (const Launch& launch : capture.launches) {
     if (matches_kernel(options.kernels, launch.symbol) && !interrupted())
@@ -48,7 +50,7 @@ ExitCode run_check(const Options& options) {
         "check builds the program itself, so name its source files: warpfit check app.cu -- arguments");
   }
 
-  if (interrupted()) report.problems.emplace_back("interrupted");
+  if (interrupted()) report.problems.push_back(interruption());
   if (report.launches.empty() && report.problems.empty())
     report.problems.push_back(
         options.kernels.empty()

@@ -1,5 +1,7 @@
 #include "cli/launches.hpp"
 
+#include <dlfcn.h>
+
 #include <sstream>
 #include <thread>
 
@@ -10,6 +12,7 @@
 #include "intake/sites.hpp"
 #include "intake/vary.hpp"
 #include "support/interrupt.hpp"
+#include "support/near_names.hpp"
 #include "support/parallel.hpp"
 
 namespace warpfit {
@@ -25,12 +28,20 @@ std::string first_error(const std::string& build_log) {
   return build_log;
 }
 
+// The driver passes over a library that it cannot load, and says nothing.
+void require_capture_library() {
+  if (dlopen(installed_file("lib/libwarpfit_capture.so").c_str(), RTLD_LAZY) == nullptr)
+    throw Error("launches cannot be seen: {}. Put the toolkit's CUPTI in LD_LIBRARY_PATH", dlerror());
+}
+
 // Gives the way to run what it built.
 Record build_for(const Options& options, const Machine& machine, const Sources& sources) {
   const int capability = machine.device.architecture.capability;
   if (!machine.gpu) {
-    return [&, request = cpu_request(options, machine.device),
-            program = build_for_cpu(sources, capability, Purpose::counting)](const Recording& recording) {
+    CheckRequest request = cpu_request(options, machine.device);
+    CpuProgram program = build_for_cpu(sources, capability, Purpose::counting);
+    require_match(program.resources, options.kernels);
+    return [&, request = std::move(request), program = std::move(program)](const Recording& recording) {
       return record_on_cpu(recording, sources, program, request);
     };
   }
@@ -102,6 +113,17 @@ void place_at_site(LaunchReport& entry) {
 
 }  // namespace
 
+InputError no_kernel_matches(const std::string& pattern, const std::set<std::string>& names) {
+  constexpr std::size_t most_listed = 10;
+  std::vector<std::string> listed(names.begin(), names.end());
+  if (const std::string hint = did_you_mean(pattern, listed); !hint.empty())
+    return InputError("--kernel {} matches no kernel.{}", pattern, hint);
+  listed.resize(std::min(listed.size(), most_listed));
+  return InputError(
+      "--kernel {} matches none of {}{}", pattern, fmt::join(listed, ", "),
+      listed.size() < names.size() ? fmt::format(" and {} more", names.size() - listed.size()) : "");
+}
+
 Captured capture_target(const Options& options, Target target, const Machine& machine,
                         const fs::path& directory, Progress& progress, bool only_times) {
   const Recording recording{directory, options.kernels, program_output(options), only_times};
@@ -115,6 +137,7 @@ Captured capture_target(const Options& options, Target target, const Machine& ma
                       : process != nullptr ? Captured{record(recording, *process)}
                                            : Captured{load_capture(std::get<SavedCapture>(target).directory)};
   keep_matching(captured.capture.launches, options.kernels);
+  if (machine.gpu && captured.capture.launches.empty()) require_capture_library();
   return captured;
 }
 
@@ -135,7 +158,7 @@ std::vector<Finding> errors_of(const Emulator& emulator, const Launch& launch) {
 }
 
 ExitCode finish(const Options& options, const Target& target, Report report) {
-  if (interrupted()) report.problems.emplace_back("interrupted");
+  if (interrupted()) report.problems.push_back(interruption());
   const auto* const sources = std::get_if<Sources>(&target);
   for (LaunchReport& entry : report.launches) {
     if (sources != nullptr && !sources->launch_line.empty()) {

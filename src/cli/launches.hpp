@@ -12,14 +12,21 @@
 // The steps from a target to a report that the commands share.
 namespace warpfit {
 
+InputError no_kernel_matches(const std::string& pattern, const std::set<std::string>& names);
+
 // Keeps the kernels or launches that match. It is an error if that leaves none.
 template <class Item>
 void keep_matching(std::vector<Item>& items, const std::string& pattern) {
   std::set<std::string> names;
   for (const Item& item : items) names.insert(parse_signature(item.symbol).name);
   std::erase_if(items, [&](const Item& item) { return !matches_kernel(pattern, item.symbol); });
-  if (items.empty() && !names.empty())
-    throw InputError("--kernel {} matches none of {}", pattern, fmt::join(names, ", "));
+  if (items.empty() && !names.empty()) throw no_kernel_matches(pattern, names);
+}
+
+// The same error, before a long run.
+template <class Item>
+void require_match(std::vector<Item> items, const std::string& pattern) {
+  keep_matching(items, pattern);
 }
 
 struct Captured {

@@ -1,6 +1,7 @@
 #include "cli/machine.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <thread>
 
 #include "intake/nvcc.hpp"
@@ -9,7 +10,7 @@
 namespace warpfit {
 
 Device named_device(const Options& options) {
-  if (fs::path(options.device).extension() == ".json") return load_device(options.device);
+  if (boost::iends_with(options.device, ".json")) return load_device(options.device);
   return find_device(options.device.empty() ? "h100" : options.device);
 }
 

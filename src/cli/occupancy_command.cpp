@@ -37,7 +37,8 @@ OccupancyReport occupancy_of(const Options& options, const Sources& sources) {
 ExitCode run_occupancy(const Options& options) {
   OccupancyReport report{
       named_device(options), {{"", {std::max(options.registers, 0)}}}, options.block, options.shared};
-  if (!options.target.before_dashes.empty() || !options.target.launch_line.empty()) {
+  if (!options.target.before_dashes.empty() || !options.target.launch_line.empty() ||
+      !options.target.compile_commands.empty() || !options.target.cmake_targets.empty()) {
     const Target target = parse_target(options.target);
     if (!std::holds_alternative<Sources>(target))
       throw InputError("occupancy takes source files, or numbers such as --registers 40");

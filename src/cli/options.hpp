@@ -29,6 +29,7 @@ struct Options {
   std::string html;
   std::string sarif;
   std::string fail_on = "error";
+  unsigned timeout = 0;  // seconds, or 0 for none
 
   TuneOptions tune;
   std::vector<std::string> constants;

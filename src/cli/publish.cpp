@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <iostream>
+
 #include "report/colour.hpp"
 #include "report/html.hpp"
 #include "report/json.hpp"
@@ -16,7 +18,8 @@ template <class AnyReport>
 ExitCode publish_any(const Options& options, const AnyReport& report) {
   const bool has_colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
   const std::string text = options.json ? as_json(report) : as_text(report, options.verbose);
-  fmt::print("{}", has_colour && !options.json ? with_colour(text) : text);
+  // A failed write shows at the end, so that it does not cost the other reports.
+  std::cout << (has_colour && !options.json ? with_colour(text) : text) << std::flush;
 
   const ExitCode code = exit_code_of(report);
   const Notices notices = notices_of(report);

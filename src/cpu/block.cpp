@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/arithmetic.hpp"
+#include "support/interrupt.hpp"
 
 namespace warpfit::cpu {
 
@@ -65,6 +66,7 @@ void Block::start(std::uint64_t number, std::uint64_t rank) {
 Block::Status Block::run() {
   has_progressed_ = false;
   while (living_warps_ != 0) {
+    stop_if_overdue();
     bool has_run = false;
     bool has_worked = false;
     bool has_waited = false;

@@ -6,26 +6,9 @@
 #include <iomanip>
 #include <sstream>
 
-#include "support/error.hpp"
+#include "support/records.hpp"
 
 namespace warpfit {
-namespace {
-
-std::string_view part_of(std::string_view cubin, std::size_t offset, std::size_t bytes) {
-  if (offset > cubin.size() || bytes > cubin.size() - offset)
-    throw Error("the capture is damaged: its code is cut short");
-  return cubin.substr(offset, bytes);
-}
-
-template <class Record>
-Record record_at(std::string_view cubin, std::size_t offset) {
-  Record record;
-  part_of(cubin, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
-  return record;
-}
-
-}  // namespace
-
 std::string embedded_ptx(std::string_view cubin) {
   const auto file = record_at<Elf64_Ehdr>(cubin, 0);
   const auto section_at = [&](std::size_t index) {
@@ -35,8 +18,7 @@ std::string embedded_ptx(std::string_view cubin) {
   const std::string_view names = part_of(cubin, table.sh_offset, table.sh_size);
   for (std::size_t index = 0; index < file.e_shnum; ++index) {
     const Elf64_Shdr section = section_at(index);
-    if (!part_of(names, section.sh_name, names.size() - section.sh_name).starts_with(".nv_debug_ptx_txt"))
-      continue;
+    if (!text_at(names, section.sh_name).starts_with(".nv_debug_ptx_txt")) continue;
     std::string text(part_of(cubin, section.sh_offset, section.sh_size));
     std::ranges::replace(text, '\0', '\n');
     return text;

@@ -1,8 +1,10 @@
 #include "intake/build.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <thread>
 
+#include "intake/file_kinds.hpp"
 #include "intake/launch_line.hpp"
 #include "intake/nvcc.hpp"
 #include "support/error.hpp"
@@ -10,14 +12,6 @@
 
 namespace warpfit {
 namespace {
-
-bool is_binary(const fs::path& file) {
-  return file.extension() == ".o" || file.extension() == ".a" || file.extension() == ".so";
-}
-
-bool is_header(const fs::path& file) {
-  return file.extension() == ".cuh" || file.extension() == ".h" || file.extension() == ".hpp";
-}
 
 std::vector<std::string> flags_for(const Sources& sources, int capability) {
   std::vector<std::string> flags = sources.flags;
@@ -29,23 +23,52 @@ std::vector<std::string> flags_for(const Sources& sources, int capability) {
   return flags;
 }
 
+Unit unit_for(const Sources& sources, std::size_t index, const Flags& common) {
+  Unit unit{sources.files[index], sources.own_flags.empty() ? Flags{} : sources.own_flags[index]};
+  // The first -I and the last -D win, and both should be those of the command line.
+  Flags searched_first;
+  with_paths(common, [&](const PathFlag& flag) {
+    if (flag.name == "-I" && !unit.flags.empty())
+      searched_first.insert(searched_first.end(), {flag.name, flag.path});
+  });
+  unit.flags.insert(unit.flags.begin(), searched_first.begin(), searched_first.end());
+  unit.flags.insert(unit.flags.end(), common.begin(), common.end());
+
+  const FileKind kind = kind_of(unit.file);
+  const std::string extension = unit.file.extension().string();
+  // nvcc knows no header and no capitals.
+  if (std::ranges::count(unit.flags, "-x") == 0 &&
+      (kind == FileKind::header || extension != boost::to_lower_copy(extension)))
+    unit.flags.insert(unit.flags.end(), {"-x", kind == FileKind::host ? "c++" : "cu"});
+  return unit;
+}
+
 }  // namespace
 
+bool is_cuda(const Unit& unit) {
+  const auto language = std::ranges::find(unit.flags, "-x");
+  return language == unit.flags.end() ? kind_of(unit.file) == FileKind::cuda : language[1] == "cu";
+}
+
 std::vector<Unit> units_of(const Sources& sources, int capability) {
-  const std::vector<std::string> flags = flags_for(sources, capability);
+  const Flags common = flags_for(sources, capability);
   std::vector<Unit> units;
   std::vector<fs::path> included;
-  for (const fs::path& file : sources.files) {
-    if (!sources.launch_line.empty() && (is_header(file) || file.extension() == ".cu")) {
-      included.push_back(file);
-    } else if (!is_binary(file)) {
-      Unit& unit = units.emplace_back(Unit{file, flags});
-      if (is_header(file)) unit.flags.insert(unit.flags.end(), {"-x", "cu"});
+  Flags line_flags = common;
+  for (std::size_t index = 0; index < sources.files.size(); ++index) {
+    if (is_binary(sources.files[index])) continue;
+    Unit unit = unit_for(sources, index, common);
+    if (sources.launch_line.empty() || !is_cuda(unit)) {
+      units.push_back(std::move(unit));
+      continue;
     }
+    if (included.empty()) line_flags = without_language(unit.flags);
+    included.push_back(unit.file);
   }
   if (!sources.launch_line.empty()) {
     units.push_back(
-        {cached_text("launch.cu", launch_line_program(included, sources.launch_line, sources.lets)), flags});
+        {cached_text("launch.cu", launch_line_program(included, sources.launch_line, sources.lets)),
+         line_flags});
   }
   return units;
 }

@@ -10,6 +10,8 @@ struct Unit {
   std::vector<std::string> flags;
 };
 
+bool is_cuda(const Unit& unit);
+
 // What is compiled for a GPU of this compute capability: objects and libraries are not, and a launch
 // line's main stands in for the files that it includes.
 std::vector<Unit> units_of(const Sources& sources, int capability);

@@ -6,37 +6,13 @@
 #include <thread>
 
 #include "intake/build.hpp"
+#include "intake/file_kinds.hpp"
 #include "intake/nvcc.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
 namespace warpfit {
 namespace {
-
-constexpr const char* gpu_libraries =
-    "cuda|cudart|cudart_static|cudadevrt|cublas|cublasLt|cufft|cufftw|curand|cusparse|cusolver|cudnn|"
-    "cutensor|nccl|nvrtc|nvjpeg|nvidia-ml|npp[a-z]*";
-
-// Drops what chooses the GPU's code, and the libraries that need a GPU.
-std::vector<std::string> without_gpu_flags(const std::vector<std::string>& flags) {
-  static const std::regex with_value(
-      "-arch|-code|-gencode|--gpu-architecture|--gpu-code|--generate-code|--?cudart|--?cudadevrt|--?dopt");
-  static const std::regex alone(
-      fmt::format("-G|--device-debug|-lineinfo|--generate-line-info|-dlto|-l({})", gpu_libraries));
-  std::vector<std::string> kept;
-  for (std::size_t index = 0; index < flags.size(); ++index) {
-    const std::string& flag = flags[index];
-    const bool names_library =
-        flag == "-l" && index + 1 < flags.size() && std::regex_match(flag + flags[index + 1], alone);
-    if (names_library || std::regex_match(flag, with_value)) {
-      ++index;
-    } else if (!std::regex_match(flag, alone) &&
-               !std::regex_match(flag.substr(0, flag.find('=')), with_value)) {
-      kept.push_back(flag);
-    }
-  }
-  return kept;
-}
 
 struct Symbols {
   std::set<std::string> defined;
@@ -126,8 +102,7 @@ CpuProgram build_for_cpu(const Sources& sources, int capability, Purpose purpose
       program.resources.push_back({kernel.symbol, kernel.resources});
   });
   for (const fs::path& file : sources.files) {
-    if (file.extension() == ".o" || file.extension() == ".a" || file.extension() == ".so")
-      objects.push_back(fs::absolute(file));
+    if (is_binary(file)) objects.push_back(fs::absolute(file));
   }
   program.file = link_to_stand_in(std::move(objects), optimised);
   return program;

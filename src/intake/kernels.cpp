@@ -33,7 +33,7 @@ int number_before(const std::string& line, const char* unit, int otherwise) {
 
 std::string assembler_log(const fs::path& ptx, const std::vector<std::string>& flags) {
   const fs::path log = fs::path(ptx).replace_extension(".log");
-  if (!fs::exists(log)) {
+  if (!use_cached(log)) {
     const TempDirectory work;
     std::vector<std::string> arguments = without_language(flags);
     arguments.insert(arguments.end(),
@@ -85,8 +85,7 @@ std::vector<Kernel> parse_kernels(const std::string& ptx, const std::string& ptx
 CompiledKernels compile_kernels(const Sources& sources, int capability) {
   CompiledKernels compiled{nearest_compilable(capability), {}};
   for (const Unit& unit : units_of(sources, compiled.capability)) {
-    const auto language = std::ranges::find(unit.flags, "-x");
-    if (unit.file.extension() != ".cu" && language == unit.flags.end()) continue;
+    if (!is_cuda(unit)) continue;
     std::vector<std::string> flags = unit.flags;
     if (std::ranges::count(flags, "-G") == 0) flags.emplace_back("-lineinfo");
     const fs::path ptx = compile(unit.file, "-ptx", flags);

@@ -1,5 +1,6 @@
 #include "intake/launch_line.hpp"
 
+#include "intake/sites.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -17,8 +18,7 @@ std::string include(const fs::path& file) {
 
 std::string launch_line_program(const std::vector<fs::path>& includes, const std::string& line,
                                 const std::vector<Choices>& lets) {
-  const std::size_t chevrons = line.find("<<<");
-  if (chevrons == std::string::npos) {
+  if (find_chevrons(line) == std::string::npos) {
     throw InputError("--launch takes a launch, such as 'scale<<<(n+255)/256, 256>>>(random<float>(n), n)'");
   }
   // Ours comes first, out of reach of the user's macros.
@@ -32,6 +32,8 @@ std::string launch_line_program(const std::vector<fs::path>& includes, const std
     if (first != std::string::npos && first != line.find_first_not_of(' '))
       text += fmt::format("  using warpfit::buffers::{};\n", maker);
   }
+  // A size that overflows an int is otherwise only warned of.
+  text += "#pragma nv_diag_error integer_overflow, shift_count_too_large, integer_truncated\n";
   for (std::size_t index = 0; index < lets.size(); ++index) {
     const auto& [name, values] = lets[index];
     // A single value stays a constant, fit for a template argument.

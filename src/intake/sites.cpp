@@ -6,6 +6,15 @@
 
 namespace warpfit {
 
+std::size_t find_chevrons(const std::string& code, std::size_t from) {
+  for (auto at = code.find("<<", from); at != std::string::npos; at = code.find("<<", at + 1)) {
+    if (const auto next = code.find_first_not_of(" \t", at + 2);
+        next != std::string::npos && code[next] == '<')
+      return at;
+  }
+  return std::string::npos;
+}
+
 std::optional<Site> find_launch_site(const std::vector<fs::path>& files, const std::string& kernel) {
   std::vector<Site> sites;
   for (const fs::path& file : files) {
@@ -14,7 +23,7 @@ std::optional<Site> find_launch_site(const std::vector<fs::path>& files, const s
       // Only template arguments may stand between the name and the chevrons.
       const std::size_t next = code.find_first_not_of(" \t\r\n", at + kernel.size());
       if (next == std::string::npos || code[next] != '<' ||
-          code.find("<<<", next) >= code.find_first_of(";{", next))
+          find_chevrons(code, next) >= code.find_first_of(";{", next))
         continue;
       sites.push_back({file.string(),
                        1 + static_cast<int>(std::ranges::count(std::string_view(code).substr(0, at), '\n'))});

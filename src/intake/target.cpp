@@ -1,59 +1,18 @@
 #include "intake/target.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <fstream>
 #include <set>
 
+#include "intake/compile_commands.hpp"
+#include "intake/file_kinds.hpp"
 #include "support/error.hpp"
+#include "support/numbers.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
 namespace {
-
-// The nvcc flags whose value may be the next word.
-bool takes_value(const std::string& flag) {
-  static const std::set<std::string> flags{"-I",
-                                           "-D",
-                                           "-U",
-                                           "-L",
-                                           "-l",
-                                           "-x",
-                                           "-O",
-                                           "-t",
-                                           "-std",
-                                           "--std",
-                                           "-arch",
-                                           "--gpu-architecture",
-                                           "-code",
-                                           "--gpu-code",
-                                           "-gencode",
-                                           "--generate-code",
-                                           "-include",
-                                           "--pre-include",
-                                           "-isystem",
-                                           "--system-include",
-                                           "--include-path",
-                                           "--define-macro",
-                                           "--library",
-                                           "--library-path",
-                                           "-ccbin",
-                                           "--compiler-bindir",
-                                           "-maxrregcount",
-                                           "--maxrregcount",
-                                           "-rdc",
-                                           "--relocatable-device-code",
-                                           "-cudart",
-                                           "--cudart",
-                                           "--default-stream",
-                                           "-default-stream",
-                                           "-Werror",
-                                           "--compiler-options",
-                                           "--ptxas-options",
-                                           "--linker-options",
-                                           "-diag-suppress",
-                                           "--diag-suppress",
-                                           "--threads"};
-  return flags.contains(flag) || (flag.starts_with("-X") && flag.find('=') == std::string::npos);
-}
 
 Sources sort_words(const std::vector<std::string>& words) {
   Sources sources;
@@ -74,27 +33,30 @@ Sources sort_words(const std::vector<std::string>& words) {
 }
 
 void require_source(const fs::path& file) {
-  static const std::set<fs::path> extensions{".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c",
-                                             ".h",  ".hpp", ".o",   ".a",  ".so"};
   if (fs::is_directory(file))
     throw InputError("{} is a directory. Name a capture alone, or source files", file.string());
-  if (!fs::is_regular_file(file) || !extensions.contains(file.extension())) {
+  if (!fs::is_regular_file(file) || kind_of(file) == FileKind::other) {
     throw InputError("{0} is no CUDA or C++ source file. To run a program, put it after two dashes: -- {0}",
                      file.string());
   }
+  std::string start(2, ' ');
+  std::ifstream(file).read(start.data(), 2);
+  if (start == "\xff\xfe" || start == "\xfe\xff")
+    throw InputError("{} is saved as UTF-16, which nvcc cannot read. Save it as UTF-8", file.string());
 }
 
 }  // namespace
 
 Choices parse_choices(const std::string& option, const std::string& text) {
   const std::size_t equals = text.find('=');
-  Choices choices{text.substr(0, equals), {}};
+  Choices choices{boost::trim_copy(text.substr(0, equals)), {}};
   if (equals != std::string::npos)
     choices.values = split_list(text.substr(equals + 1), ',', Angles::operators);
   if (!is_identifier(choices.name) || choices.values.empty() ||
       std::ranges::any_of(choices.values, &std::string::empty)) {
     throw InputError("{} {}: write NAME=VALUE or NAME=VALUE,VALUE,...", option, text);
   }
+  for (std::string& value : choices.values) value = plain_number(value);
   return choices;
 }
 
@@ -126,6 +88,14 @@ Target parse_target(const TargetWords& words) {
   if (!words.lets.empty() && words.launch_line.empty())
     throw InputError("--let gives values to a launch line. Add --launch");
   const bool is_saved = sources.files.size() == 1 && fs::is_directory(sources.files[0]);
+  if (!words.compile_commands.empty()) {
+    if (is_saved || (sources.files.empty() && words.cmake_targets.empty()))
+      throw InputError("--compile-commands gives flags to source files. Name those, or a --cmake-target");
+    take_from_build(sources, words.compile_commands, words.cmake_targets);
+  } else if (!words.cmake_targets.empty()) {
+    throw InputError(
+        "--cmake-target is looked up in a build. Add --compile-commands build/compile_commands.json");
+  }
   if (sources.files.empty() || is_saved) {
     if (!sources.flags.empty())
       throw InputError("unknown option {}. nvcc's flags go with source files", sources.flags[0]);

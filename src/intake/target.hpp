@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "intake/flags.hpp"
 #include "support/files.hpp"
 
 namespace warpfit {
@@ -31,6 +32,7 @@ struct Sources {
   std::vector<std::string> arguments{};  // for the program
   std::string launch_line{};             // stands in for main
   std::vector<Choices> lets{};
+  std::vector<Flags> own_flags{};  // of each file, where they come from the user's build
 };
 
 struct Process {
@@ -49,6 +51,8 @@ struct TargetWords {
   std::vector<std::string> after_dashes{};
   std::string launch_line{};
   std::vector<std::string> lets{};
+  std::string compile_commands{};
+  std::vector<std::string> cmake_targets{};
 };
 
 Target parse_target(const TargetWords& words);

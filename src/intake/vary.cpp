@@ -27,16 +27,25 @@ Texts own_texts(const Sources& sources, int capability) {
   return texts;
 }
 
-// True where there was one.
-bool drop_definition(std::vector<std::string>& flags, const std::string& name) {
+std::vector<Flags*> flag_lists(Sources& sources) {
+  std::vector<Flags*> lists{&sources.flags};
+  for (Flags& flags : sources.own_flags) lists.push_back(&flags);
+  return lists;
+}
+
+// Gives its -D this value. True where there was one.
+bool change_definition(Sources& sources, const std::string& name, const std::string& value) {
   const auto defines = [&](const std::string& text) { return text == name || text.starts_with(name + "="); };
-  for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
-    const bool in_two_words = *flag == "-D" && defines(flag[1]);
-    if (!in_two_words && !(flag->starts_with("-D") && defines(flag->substr(2)))) continue;
-    flags.erase(flag, flag + (in_two_words ? 2 : 1));
-    return true;
+  bool is_defined = false;
+  for (Flags* flags : flag_lists(sources)) {
+    for (auto flag = flags->begin(); flag != flags->end(); ++flag) {
+      const bool is_second_word = flag != flags->begin() && flag[-1] == "-D";
+      if (!(is_second_word ? defines(*flag) : flag->starts_with("-D") && defines(flag->substr(2)))) continue;
+      *flag = fmt::format("{}{}={}", is_second_word ? "" : "-D", name, value);
+      is_defined = true;
+    }
   }
-  return false;
+  return is_defined;
 }
 
 // The copies keep their places relative to each other, so that includes find them.
@@ -52,12 +61,15 @@ void use_copies(Sources& sources, const Texts& texts) {
   for (fs::path& file : sources.files) {
     if (texts.contains(whole_path(file))) file = copy_of(file);
   }
-  std::vector<std::string> searched_first;
-  for (auto flag = sources.flags.begin(); flag != sources.flags.end(); ++flag) {
-    if (flag->starts_with("-I"))
-      searched_first.push_back("-I" + copy_of(*flag == "-I" ? flag[1] : flag->substr(2)).string());
+  for (Flags* flags : flag_lists(sources)) {
+    Flags searched_first;
+    *flags = with_paths(*flags, [&](PathFlag& flag) {
+      if (!fs::exists(copy_of(flag.path))) return;
+      if (flag.name == "-include") flag.path = copy_of(flag.path);
+      if (flag.name == "-I") searched_first.insert(searched_first.end(), {flag.name, copy_of(flag.path)});
+    });
+    flags->insert(flags->begin(), searched_first.begin(), searched_first.end());
   }
-  sources.flags.insert(sources.flags.begin(), searched_first.begin(), searched_first.end());
 }
 
 }  // namespace
@@ -93,9 +105,9 @@ std::vector<VariedSources> vary(Sources& original, const std::vector<Choices>& c
   const std::vector<Combination> combinations = combinations_of(constants);
   const Texts texts = own_texts(original, capability);
   for (const auto& [name, values] : constants) {
-    std::vector<std::string> flags = original.flags;
+    Sources trial = original;
     bool is_used = false;
-    bool is_defined = drop_definition(flags, name);
+    bool is_defined = change_definition(trial, name, values[0]);
     for (const auto& [path, text] : texts) {
       is_used |= find_word(blank_comments(text), name) != std::string::npos;
       is_defined |= redefine(text, name, values[0]).has_value();
@@ -112,7 +124,7 @@ std::vector<VariedSources> vary(Sources& original, const std::vector<Choices>& c
     for (std::size_t index = 0; index < constants.size(); ++index) {
       const std::string& name = constants[index].name;
       const std::string& value = constants[index].values[combination.picks[index]];
-      if (drop_definition(sources.flags, name)) sources.flags.push_back(fmt::format("-D{}={}", name, value));
+      change_definition(sources, name, value);
       for (auto& [path, text] : changed) text = redefine(text, name, value).value_or(text);
     }
     if (changed != texts) use_copies(sources, changed);

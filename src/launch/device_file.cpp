@@ -1,8 +1,10 @@
 #include "launch/device_file.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "support/error.hpp"
+#include "support/near_names.hpp"
 
 namespace warpfit {
 namespace {
@@ -38,16 +40,46 @@ constexpr auto fields = std::to_array<Field>({
 });
 
 double number_in(const Json& value, std::string_view name, bool may_be_zero = false) {
-  if (!value.is_number() || value < 0 || (value == 0 && !may_be_zero))
-    throw InputError("{} must be a number above 0, and is {}", name, value.dump());
+  if (may_be_zero && value == 0) return 0;
+  // Far beyond any GPU, and yet no time overflows.
+  if (!value.is_number() || value < 1e-6 || value > 1e12)
+    throw InputError("{} must be a number from 1e-6 to 1e12, and is {}", name, value.dump());
   return value;
 }
 
+// The usual parser lets the last of two equal keys win, unseen.
+Json parse_edited(const std::string& text) {
+  std::set<std::pair<int, std::string>> seen;
+  const auto refuse_repeats = [&](int depth, Json::parse_event_t event, const Json& key) {
+    if (event == Json::parse_event_t::key && !seen.emplace(depth, key).second)
+      throw InputError("it gives {} twice. Keep one", key.dump());
+    if (depth > 2) throw InputError("it nests deeper than \"speeds\"");
+    return true;
+  };
+  return Json::parse(text, refuse_repeats, true, /*ignore_comments=*/true);
+}
+
+void require_keys(const Json& file) {
+  const std::vector<std::string> keys{"format", "version",       "name",  "compute_capability",
+                                      "sms",    "gb_per_second", "speeds"};
+  for (const auto& [key, value] : file.items()) {
+    if (std::ranges::count(keys, key) == 0)
+      throw InputError("\"{}\" means nothing here.{}", key, did_you_mean(key, keys));
+  }
+  for (const std::string& key : keys) {
+    if (!file.contains(key)) throw InputError("it lacks \"{}\"", key);
+  }
+  if (!file.at("name").is_string()) throw InputError("name must be text in quotes");
+  if (!file.at("speeds").is_object()) throw InputError("speeds must be constants in braces");
+}
+
 Device device_in(const Json& file) {
-  if (file.at("format") != format_name) throw InputError("`warpfit calibrate` did not write it");
-  if (file.at("version") > device_file_version)
+  if (!file.contains("format") || file.at("format") != format_name)
+    throw InputError("it lacks \"format\": \"{}\", so `warpfit calibrate` did not write it", format_name);
+  if (number_in(file.value("version", Json()), "version") > device_file_version)
     throw InputError("it has version {}, and this warpfit reads up to {}. Update warpfit",
                      file.at("version").dump(), device_file_version);
+  require_keys(file);
   const Json& capability = file.at("compute_capability");
   Device device = find_device(capability.is_string() ? capability.get<std::string>() : capability.dump());
   device.name = file.at("name");
@@ -70,7 +102,11 @@ void set_speeds(Speeds& speeds, const std::string& object) {
   const Json values = Json::parse(object);
   for (const auto& [name, value] : values.items()) {
     const auto* const field = std::ranges::find(fields, name, &Field::name);
-    if (field == fields.end()) throw InputError("the time model has no constant \"{}\"", name);
+    if (field == fields.end()) {
+      std::vector<std::string> names(fields.size());
+      std::ranges::transform(fields, names.begin(), &Field::name);
+      throw InputError("the time model has no constant \"{}\".{}", name, did_you_mean(name, names));
+    }
     speeds.*field->value = number_in(value, name, field->may_be_zero);
   }
 }
@@ -88,7 +124,7 @@ void save_device(const fs::path& file, const Device& device) {
 
 Device load_device(const fs::path& file) {
   try {
-    return device_in(Json::parse(read_file(file)));
+    return device_in(parse_edited(read_file(file)));
   } catch (const std::exception& error) {
     throw InputError("cannot use the device file {}: {}", file.string(), error.what());
   }

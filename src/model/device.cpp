@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/near_names.hpp"
 
 namespace warpfit {
 namespace {
@@ -62,24 +63,22 @@ Device with_some_sms(Device device) {
 
 Device find_device(std::string_view name) {
   const std::string key = normalised(name);
+  std::vector<std::string> keys;
   for (const Architecture& architecture : architectures()) {
     if (names_capability(key, architecture.capability)) {
       return {fmt::format("sm_{}", architecture.capability), architecture};
     }
+    keys.push_back(fmt::format("sm_{}", architecture.capability));
   }
-  std::vector<std::string_view> near;
   for (const Card& card : cards()) {
     if (key == card.key || key == normalised(card.name)) {
       return {std::string(card.name), find_architecture(card.capability), card.sms, 1.0 * card.gb_per_second};
     }
-    const std::string stem = key.substr(0, key.size() > 3 ? key.size() - 2 : key.size());
-    if (!key.empty() && (card.key.find(stem) != std::string::npos || key.starts_with(card.key))) {
-      near.push_back(card.key);
-    }
+    keys.emplace_back(card.key);
   }
   throw InputError(
       "unknown device '{}'.{} `warpfit devices` lists them all; a compute capability such as sm_86 works too",
-      name, near.empty() ? "" : fmt::format(" Did you mean {}?", fmt::join(near, ", ")));
+      name, did_you_mean(key, keys));
 }
 
 }  // namespace warpfit

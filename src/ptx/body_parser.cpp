@@ -31,9 +31,11 @@ class BodyParser {
  private:
   void parse_item() {
     if (lexer_.accept("{")) {
+      open_.emplace_back(lexer_);
       scopes_.push_back({scope_});
       scope_ = static_cast<int>(scopes_.size()) - 1;
     } else if (lexer_.accept("}")) {
+      if (!open_.empty()) open_.pop_back();
       scope_ = scopes_[scope_].parent;
     } else if (lexer_.accept(".loc")) {
       parse_position();
@@ -127,6 +129,7 @@ class BodyParser {
   }
 
   Operand parse_operand() {
+    const Lexer::Nesting nesting(lexer_);
     if (lexer_.accept("{")) return parse_list("}");
     if (lexer_.accept("(")) return parse_list(")");
     if (lexer_.accept("[")) {
@@ -194,6 +197,7 @@ class BodyParser {
   Function& function_;
   Labels& labels_;
   std::deque<Scope> scopes_{1};
+  std::deque<Lexer::Nesting> open_;
   int scope_ = 0;
   Position position_;
   std::map<Location, Position> positions_;

@@ -22,6 +22,7 @@ Relocation parse_relocation(Lexer& lexer, std::uint64_t offset) {
 
 void parse_initialiser(Lexer& lexer, Type type, Variable& variable) {
   if (lexer.accept("{")) {
+    const Lexer::Nesting nesting(lexer);
     do {
       parse_initialiser(lexer, type, variable);
     } while (lexer.accept(","));

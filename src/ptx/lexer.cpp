@@ -91,8 +91,12 @@ void Lexer::skip_past(std::string_view token) {
   }
 }
 
+Lexer::Nesting::Nesting(Lexer& lexer) : lexer_(lexer) {
+  if (++lexer_.depth_ > deepest) lexer_.fail(fmt::format("at most {} levels of brackets", deepest));
+}
+
 void Lexer::fail(std::string_view expected) const {
-  throw Error("cannot read line {} of the PTX: expected {}, found '{}'",
+  throw Error("cannot read line {} of the PTX: expected {}, found '{:.80}'",
               1 + std::ranges::count(text_.substr(0, at_), '\n'), expected, token_);
 }
 

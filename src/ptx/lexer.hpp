@@ -20,6 +20,20 @@ class Lexer {
   std::int64_t take_integer();
   void skip_past(std::string_view token);
 
+  // Held by whatever calls itself, so that no text can exhaust the stack.
+  class Nesting {
+   public:
+    static constexpr int deepest = 256;
+
+    explicit Nesting(Lexer& lexer);
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+    ~Nesting() { --lexer_.depth_; }
+
+   private:
+    Lexer& lexer_;
+  };
+
   [[noreturn]] void fail(std::string_view expected) const;
 
  private:
@@ -29,6 +43,7 @@ class Lexer {
   std::string_view text_;
   std::string_view token_;
   std::size_t at_ = 0;
+  int depth_ = 0;
 };
 
 }  // namespace warpfit::ptx

@@ -4,6 +4,7 @@
 
 #include "ptx/debug_info.hpp"
 #include "ptx/declarations.hpp"
+#include "support/error.hpp"
 
 namespace warpfit::ptx {
 namespace {
@@ -84,6 +85,9 @@ void parse_definition(Lexer& lexer, Module& module, Labels& labels) {
 }  // namespace
 
 std::unique_ptr<Module> parse_module(std::string text) {
+  constexpr std::size_t most_megabytes = 500;
+  if (text.size() > most_megabytes * 1'000'000)
+    throw Error("one file has over {} MB of PTX, which is warpfit's limit. Split the file", most_megabytes);
   auto module = std::make_unique<Module>();
   module->text = std::move(text);
   Lexer lexer(module->text);

@@ -36,8 +36,10 @@ void write_file(const fs::path& path, std::string_view content) {
   fs::rename(partial, path);
 }
 
+fs::path installation_root() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
 fs::path installed_file(const fs::path& relative) {
-  fs::path path = fs::canonical("/proc/self/exe").parent_path().parent_path() / relative;
+  fs::path path = installation_root() / relative;
   if (!fs::exists(path)) throw Error("{} is missing: build or install warpfit again", path.string());
   return path;
 }

@@ -13,6 +13,9 @@ std::string read_file(const fs::path& path);
 // Readers see the old file or the whole new one, never a part.
 void write_file(const fs::path& path, std::string_view content);
 
+// What holds bin, lib, libexec and share.
+fs::path installation_root();
+
 // A file that ships with warpfit, by its path below the installation's root.
 fs::path installed_file(const fs::path& relative);
 

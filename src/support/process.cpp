@@ -10,6 +10,7 @@
 
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
+#include "support/orphans.hpp"
 
 namespace warpfit {
 namespace {
@@ -29,8 +30,11 @@ bp::child start(const Command& command, Options&&... options) {
   for (const auto& [key, value] : command.environment) environment[key] = value;
   const std::vector<std::string> arguments(command.arguments.begin() + 1, command.arguments.end());
   try {
-    return bp::child(bp::exe = program->string(), bp::args = arguments, environment,
-                     std::forward<Options>(options)...);
+    bp::child child(bp::exe = program->string(), bp::args = arguments, environment,
+                    bp::extend::on_exec_setup([](auto&) { prctl(PR_SET_PDEATHSIG, SIGKILL); }),
+                    std::forward<Options>(options)...);
+    note_own_child(child.id(), true);
+    return child;
   } catch (const bp::process_error& error) {
     throw InputError("cannot run '{}': {}", name, error.code().message());
   }
@@ -44,6 +48,7 @@ int wait_for(bp::child child) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     if (interrupted() && ++polls_since_interrupt == polls_of_grace) kill(child.id(), SIGKILL);
   }
+  note_own_child(child.id(), false);
   const int status = child.native_exit_code();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -52,7 +57,8 @@ int wait_for(bp::child child) {
 
 std::optional<fs::path> find_program(const std::string& name) {
   fs::path path = name.find('/') == std::string::npos ? bp::search_path(name) : fs::path(name);
-  if (!fs::is_regular_file(path) || access(path.c_str(), X_OK) != 0) return std::nullopt;
+  if (std::error_code unreachable; !fs::is_regular_file(path, unreachable) || access(path.c_str(), X_OK) != 0)
+    return std::nullopt;
   return path;
 }
 
@@ -87,7 +93,6 @@ Helper::Helper(const Command& command) : state_(std::make_unique<State>()) {
                         bp::extend::on_exec_setup([their_end](auto&) {
                           dup2(their_end, descriptor);
                           setpgid(0, 0);
-                          prctl(PR_SET_PDEATHSIG, SIGKILL);
                         }));
 }
 
@@ -96,6 +101,7 @@ Helper::~Helper() {
   // The child's GPU memory is free only once it is gone.
   std::error_code ignored;
   state_->child.wait(ignored);
+  note_own_child(state_->child.id(), false);
 }
 
 Helper::Reply Helper::ask(const std::string& line, std::chrono::duration<double> limit) {

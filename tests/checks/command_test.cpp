@@ -177,7 +177,8 @@ TEST(Check, LinksDeviceCodeAcrossFilesWithOddNamesAndLineEnds) {
 
 TEST(Check, KnowsTheToolkitsHeadersWhereNvccIsAScript) {
   const Folder folder;
-  const fs::path script = folder.write("bin/nvcc", "#!/bin/sh\nexec '" + nvcc_path().string() + "' \"$@\"\n");
+  const fs::path script =
+      folder.write("bin/nvcc", "#!/bin/sh\nexec '" + toolkit().nvcc.string() + "' \"$@\"\n");
   fs::permissions(script, fs::perms::owner_all);
   const std::string app =
       folder.write("app.cu",

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <string>
 #include <type_traits>
+#include <typeinfo>
 #include <vector>
 
 #include "npy.hpp"
@@ -84,16 +85,6 @@ T* random(long long count, double low, double high) {
   });
 }
 
-template <class T, class = void>
-struct Field {
-  using Type = float;
-};
-
-template <class T>
-struct Field<T, std::enable_if_t<std::is_arithmetic_v<decltype(T::x)>>> {
-  using Type = decltype(T::x);
-};
-
 // Floats in [0, 1), bytes of any value, other integers in [0, 100). A struct is filled like its field x, or
 // with floats.
 template <class T>
@@ -103,7 +94,8 @@ T* random(long long count) {
   } else if constexpr (std::is_convertible_v<double, T>) {
     return random<T>(count, 0, 1);
   } else {
-    using Part = typename Field<T>::Type;
+    using Field = typename npy::Part<T>::Type;
+    using Part = std::conditional_t<std::is_arithmetic_v<Field>, Field, float>;
     static_assert(sizeof(T) % sizeof(Part) == 0, "random cannot fill this type: use load or zeros");
     return reinterpret_cast<T*>(random<Part>(count * static_cast<long long>(sizeof(T) / sizeof(Part))));
   }
@@ -118,7 +110,12 @@ struct Loaded {
     using Value = std::conditional_t<std::is_void_v<T>, char, std::remove_cv_t<T>>;
     const npy::Array array = npy::read(path);
     if (!array.problem.empty()) refuse(path + " " + array.problem);
-    if (!std::is_void_v<T> && !npy::holds<Value>(array.type)) {
+    // NumPy has no bfloat16, and its half would pass for one.
+    const std::string name = typeid(Value).name();
+    const bool is_other_half = name.find("__half") != std::string::npos
+                                   ? array.type != "f2"
+                                   : name.find("bfloat16") != std::string::npos && array.type == "f2";
+    if (!std::is_void_v<T> && (is_other_half || !npy::holds<Value>(array.type))) {
       refuse(path + " holds " + array.type +
              ", which is not the type that the kernel takes. Convert it with astype");
     }

@@ -1,0 +1,1 @@
+"""The warpfit command, its libraries and its headers, as pip installs them."""
