@@ -8,6 +8,10 @@
 
 #include "intake/nvcc.hpp"
 #include "launch/check_files.hpp"
+#include "launch/quota.hpp"
+#include "launch/signature.hpp"
+#include "support/error.hpp"
+#include "support/orphans.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
@@ -33,7 +37,11 @@ class HostLines {
     if (lines_.empty() || !find_program("addr2line")) return;
     Command command{{"addr2line", "--addresses", "--inlines", "-e", program}};
     for (const auto& [address, line] : lines_) command.arguments.push_back(fmt::format("{:#x}", address));
-    read(run_quietly(command).output);
+    try {
+      read(run_quietly(command).output);
+    } catch (const Error& error) {
+      std::fprintf(stderr, "warpfit: the lines of launches are unknown: %s\n", error.what());
+    }
   }
 
   SourceLine at(const Stack& stack) const {
@@ -73,9 +81,16 @@ CpuRun run_once(const std::vector<std::string>& arguments, const CheckRequest& r
                 ProgramOutput output) {
   const TempDirectory directory;
   write_request(directory.path(), request);
+  // What the build left is not the program's.
+  end_orphans();
   const int exit_code =
       run_program({arguments, {{check_directory_variable, directory.path().string()}}}, output);
-  CheckResult result = take_result(directory.path());
+  constexpr std::chrono::seconds patience(10);
+  const int ended = end_orphans(patience);
+  CheckResult result = read_result(directory.path());
+  if (ended != 0)
+    result.problems.emplace_back(
+        "the program left a process running, which was ended; make it wait for its children");
 
   const HostLines lines(arguments[0], result, request.library_roots);
   for (Fault& fault : result.faults) move_to(fault, lines.at(fault.call_stack));
@@ -96,13 +111,29 @@ Launch tally_of(const CheckedLaunch& seen) {
                 .shape = seen.shape,
                 .file = seen.site.file,
                 .line = seen.site.line,
-                .count = seen.count};
+                .count = seen.count,
+                // This holds only where the stand-in saved nothing about the shape.
+                .obstacle = Quota(Quota::shapes_on_cpu).why_passed_over()};
   for (const Fault& fault : seen.faults) {
     if (fault.finding.id != "invalid-launch") continue;
     launch.findings.push_back(fault.finding);
     launch.obstacle = "the GPU would refuse it";
   }
   return launch;
+}
+
+void add_tally(Capture& capture, const std::vector<CheckedLaunch>& launches) {
+  std::vector<Launch> tally;
+  for (const CheckedLaunch& seen : launches) {
+    if (seen.has_more_shapes && seen.faults.empty()) {
+      capture.losses.push_back(fmt::format("{} has too many shapes to list, so {} of it went uncaptured",
+                                           parse_signature(seen.symbol).name,
+                                           count_of(seen.count, "launch")));
+    } else {
+      tally.push_back(tally_of(seen));
+    }
+  }
+  write_part(capture.directory, "tally", tally);
 }
 
 }  // namespace
@@ -127,9 +158,7 @@ Capture record_on_cpu(const Recording& recording, const Sources& sources, const 
   create_capture_directory(capture.directory);
   run_on_cpu(program, sources, std::move(request), recording.output,
              [&](const CpuRun& run, const std::string& label) {
-               std::vector<Launch> tally;
-               std::ranges::transform(run.result.launches, std::back_inserter(tally), tally_of);
-               write_part(capture.directory, "tally", tally);
+               add_tally(capture, run.result.launches);
                collect_parts(capture, label);
                std::ranges::copy(run.result.problems, std::back_inserter(capture.losses));
                if (capture.exit_code == 0 && !run.result.was_ended) capture.exit_code = run.exit_code;

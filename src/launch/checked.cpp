@@ -65,4 +65,26 @@ bool merge_fault(std::vector<Fault>& faults, Fault fault) {
   return true;
 }
 
+bool merge_launch(CheckedLaunch& sum, const CheckedLaunch& launch) {
+  sum.count += launch.count;
+  sum.blocks += launch.blocks;
+  sum.blocks_checked += launch.blocks_checked;
+  sum.thread_instructions += launch.thread_instructions;
+  bool has_news =
+      !launch.obstacle.empty() && without_numbers(launch.obstacle) != without_numbers(sum.obstacle);
+  if (has_news) sum.obstacle = launch.obstacle;
+  for (const Fault& fault : launch.faults) has_news |= merge_fault(sum.faults, fault);
+  // A size is safe only if it is for every launch.
+  for (std::size_t index = 0; index < std::min(sum.other_blocks.size(), launch.other_blocks.size());
+       ++index) {
+    if (sum.other_blocks[index].is_safe) sum.other_blocks[index] = launch.other_blocks[index];
+  }
+  return has_news;
+}
+
+std::string without_numbers(std::string message) {
+  std::erase_if(message, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return message;
+}
+
 }  // namespace warpfit

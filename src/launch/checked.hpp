@@ -55,6 +55,7 @@ struct CheckedLaunch {
   std::vector<Fault> faults{};
   std::string obstacle{};  // why not all was checked
   std::vector<OtherBlock> other_blocks{};
+  bool has_more_shapes = false;  // it also stands for later launches of the kernel that had the same outcome
 };
 
 // ID, ID:FILE or ID:FILE:LINE.
@@ -99,5 +100,11 @@ bool is_same_cause(const Fault& one, const Fault& other);
 
 // Adds the fault unless its cause is known. True if that changed anything.
 bool merge_fault(std::vector<Fault>& faults, Fault fault);
+
+// Adds up the totals. True if that brought a new fault or a new kind of obstacle.
+bool merge_launch(CheckedLaunch& sum, const CheckedLaunch& launch);
+
+// What messages of one kind have in common.
+std::string without_numbers(std::string message);
 
 }  // namespace warpfit

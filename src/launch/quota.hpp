@@ -1,7 +1,7 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,12 +12,15 @@ namespace warpfit {
 // Decides which launches are worth a snapshot, so that a million launches cost a few.
 class Quota {
  public:
+  // Beside running a launch on the CPU, saving it costs little.
+  static constexpr std::size_t shapes_on_cpu = 16;
+
   // Beyond these, a kernel's new shape is taken only where it has twice the threads of any before.
   explicit Quota(std::size_t shapes_per_kernel = 4) : shapes_per_kernel_(shapes_per_kernel) {}
 
   enum class Want {
     nothing,
-    too_many_shapes,  // said once for each shape
+    too_many_shapes,
     first,
     other_arguments,  // a second snapshot, where `differs` from the first
   };
@@ -40,12 +43,21 @@ class Quota {
   };
   struct Kernel {
     std::map<Shape, Group> groups;
-    std::set<Shape> passed_over;
     std::uint64_t most_threads = 0;
   };
 
   std::size_t shapes_per_kernel_;
   std::map<std::string, Kernel> kernels_;
+};
+
+// How much of the program's memory one process may still store.
+class Room {
+ public:
+  // Before they are written. Throws Error where the limit or the disk leaves too little.
+  void take(const std::filesystem::path& directory, std::uint64_t bytes);
+
+ private:
+  std::uint64_t taken_ = 0;
 };
 
 }  // namespace warpfit

@@ -54,6 +54,7 @@ Json json_of(const CheckedLaunch& launch) {
                {"blocks_checked", launch.blocks_checked},
                {"thread_instructions", launch.thread_instructions},
                {"findings", json_of(launch.faults)}});
+  if (launch.has_more_shapes) json["more_shapes"] = true;
   if (!launch.obstacle.empty()) json["skipped"] = launch.obstacle;
   for (const OtherBlock& other : launch.other_blocks) json["other_blocks"].push_back(json_of(other));
   return json;

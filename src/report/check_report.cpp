@@ -13,20 +13,6 @@ bool has_error(const std::vector<Fault>& faults) {
                              [](const Fault& fault) { return fault.finding.severity == Severity::error; });
 }
 
-void add_to(CheckedLaunch& sum, CheckedLaunch launch) {
-  sum.count += launch.count;
-  sum.blocks += launch.blocks;
-  sum.blocks_checked += launch.blocks_checked;
-  sum.thread_instructions += launch.thread_instructions;
-  if (sum.obstacle.empty()) sum.obstacle = launch.obstacle;
-  for (Fault& fault : launch.faults) merge_fault(sum.faults, std::move(fault));
-  // A size is safe only if it is for every launch.
-  for (std::size_t index = 0; index < std::min(sum.other_blocks.size(), launch.other_blocks.size());
-       ++index) {
-    if (sum.other_blocks[index].is_safe) sum.other_blocks[index] = launch.other_blocks[index];
-  }
-}
-
 }  // namespace
 
 void CheckReport::add_run(CheckResult result, int exit_code, const std::string& label,
@@ -38,24 +24,24 @@ void CheckReport::add_run(CheckResult result, int exit_code, const std::string& 
     fails |= has_error(found);
   };
   bool is_whole = result.problems.empty() && exit_code == 0;
-  std::map<std::tuple<std::string, Shape, SourceLine>, std::size_t> positions;
+  std::map<std::tuple<std::string, Shape, SourceLine, bool>, std::size_t> positions;
   for (CheckedLaunch& launch : result.launches) {
     sift(launch.faults);
     is_whole &= launch.obstacle.empty();
     launch.label = label;
-    const auto [position, is_new] =
-        positions.try_emplace({launch.symbol, launch.shape, launch.site}, launches.size());
+    const auto [position, is_new] = positions.try_emplace(
+        {launch.symbol, launch.shape, launch.site, launch.has_more_shapes}, launches.size());
     if (is_new) {
       launches.push_back(std::move(launch));
     } else {
-      add_to(launches[position->second], std::move(launch));
+      merge_launch(launches[position->second], launch);
     }
   }
   sift(result.faults);
   for (Fault& fault : result.faults) merge_fault(faults, std::move(fault));
 
   if (exit_code != 0 && !result.was_ended) {
-    result.problems.push_back(fmt::format("the program itself failed, with exit code {}", exit_code));
+    result.problems.push_back("the program itself failed, with " + describe_exit(exit_code));
     if (program_exit_code == 0) program_exit_code = exit_code;
   }
   for (const std::string& problem : result.problems)

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "launch/signature.hpp"
@@ -18,6 +19,7 @@ std::string title_of(const CheckedLaunch& launch) {
   const Signature signature = parse_signature(launch.symbol);
   std::string title = (signature.callee.size() <= longest_callee ? signature.callee : signature.name) +
                       warpfit::to_string(launch.shape);
+  if (launch.has_more_shapes && launch.count > 1) title += " and other shapes";
   if (!launch.label.empty()) return title + " with " + launch.label;
   return launch.site.file.empty() ? title : title + " at " + to_string(launch.site);
 }
@@ -26,6 +28,10 @@ std::string position(const Dim3& at, const Dim3& extent) {
   const std::size_t axes = extent[2] != 1 ? 3 : extent[1] != 1 ? 2 : 1;
   return axes == 1 ? std::to_string(at[0])
                    : fmt::format("({})", fmt::join(at.begin(), at.begin() + axes, ", "));
+}
+
+std::string and_more(std::uint64_t launches) {
+  return launches == 0 ? "" : fmt::format(", and {} more", launches);
 }
 
 // One cause, and the launches that show it.
@@ -41,14 +47,15 @@ std::vector<Cause> causes_of(const CheckReport& report) {
     for (const Fault& fault : launch.faults) {
       const auto known = std::ranges::find_if(causes, [&](const Cause& cause) {
         const bool is_other_refusal =
-            fault.finding.id == "invalid-launch" && cause.fault->finding.fix != fault.finding.fix;
+            fault.finding.id == "invalid-launch" &&
+            without_numbers(cause.fault->finding.fix) != without_numbers(fault.finding.fix);
         return is_same_cause(*cause.fault, fault) &&
                cause.fault->finding.severity >= fault.finding.severity && !is_other_refusal;
       });
       if (known == causes.end()) {
         causes.push_back({&fault, &launch});
       } else {
-        ++known->others;
+        known->others += launch.has_more_shapes ? launch.count : 1;
       }
     }
   }
@@ -68,8 +75,7 @@ std::string text_of(const Cause& cause) {
   if (!fault.library.file.empty()) text += fmt::format("  inside {}\n", to_string(fault.library));
   for (const SourceLine& caller : fault.callers) text += fmt::format("  called from {}\n", to_string(caller));
   if (cause.launch != nullptr) {
-    text += "  in " + title_of(*cause.launch);
-    text += cause.others == 0 ? "\n" : fmt::format(", and {} more\n", cause.others);
+    text += fmt::format("  in {}{}\n", title_of(*cause.launch), and_more(cause.others));
     const Shape& shape = cause.launch->shape;
     if (fault.has_thread) {
       text += fmt::format(
@@ -93,6 +99,27 @@ std::string other_blocks_of(const CheckedLaunch& launch) {
 
 std::string launches_counted(std::uint64_t count) {
   return fmt::format("{} launch{}", count, count == 1 ? "" : "es");
+}
+
+// One line for each kernel, launching line and kind of reason.
+std::string obstacles_of(const CheckReport& report, bool is_verbose) {
+  std::vector<std::pair<const CheckedLaunch*, std::size_t>> firsts;
+  std::map<std::tuple<std::string, SourceLine, std::string>, std::size_t> positions;
+  for (const CheckedLaunch& launch : report.launches) {
+    if (launch.obstacle.empty()) continue;
+    const auto [position, is_new] =
+        positions.try_emplace({launch.symbol, launch.site, without_numbers(launch.obstacle)}, firsts.size());
+    if (is_new || is_verbose) {
+      firsts.emplace_back(&launch, 0);
+    } else {
+      firsts[position->second].second += launch.has_more_shapes ? launch.count : 1;
+    }
+  }
+  std::string text;
+  for (const auto& [launch, others] : firsts)
+    text += fmt::format("Not checked in full: {}{}: {}.\n", title_of(*launch), and_more(others),
+                        launch->obstacle);
+  return text;
 }
 
 std::string summary_of(const CheckReport& report, const std::vector<Cause>& causes) {
@@ -125,9 +152,8 @@ std::string as_text(const CheckReport& report, bool is_verbose) {
     if (is_verbose)
       text += fmt::format("{}: {}, {} of {} checked\n", title_of(launch), launches_counted(launch.count),
                           launch.blocks_checked, count_of(launch.blocks, "block"));
-    if (!launch.obstacle.empty())
-      text += fmt::format("Not checked in full: {}: {}.\n", title_of(launch), launch.obstacle);
   }
+  text += obstacles_of(report, is_verbose);
   for (const std::string& problem : report.problems)
     text += fmt::format("Not checked in full: {}.\n", problem);
   if (!report.failing_labels.empty()) {

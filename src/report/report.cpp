@@ -1,8 +1,11 @@
 #include "report/report.hpp"
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 
 #include "launch/signature.hpp"
+#include "support/interrupt.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
@@ -15,6 +18,13 @@ ExitCode exit_code_of(const Report& report) {
     is_whole &= entry.left_out || entry.launch.obstacle.empty();
   }
   return is_whole ? no_error : incomplete;
+}
+
+std::string describe_exit(int exit_code) {
+  const int signal = exit_code - 128;
+  if (signal == SIGKILL && !interrupted()) return "exit code 137 (Killed, perhaps for lack of memory)";
+  return signal > 0 && signal <= SIGSYS ? fmt::format("exit code {} ({})", exit_code, strsignal(signal))
+                                        : fmt::format("exit code {}", exit_code);
 }
 
 std::string describe_basis(const Report& report) {

@@ -37,6 +37,9 @@ enum ExitCode { no_error = 0, error_found = 1, bad_input = 2, incomplete = 3 };
 
 ExitCode exit_code_of(const Report& report);
 
+// "exit code 139 (Segmentation fault)".
+std::string describe_exit(int exit_code);
+
 // "Measured on H100 (132 SMs)".
 std::string describe_basis(const Report& report);
 

@@ -1,7 +1,9 @@
 #include "report/text.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "launch/checked.hpp"
 #include "launch/signature.hpp"
 #include "report/explanation_text.hpp"
 #include "report/shape_table.hpp"
@@ -134,17 +136,41 @@ std::string summary(const Report& report, bool verbose) {
              : text + fmt::format("and {} more\n", report.launches.size() - shown);
 }
 
+// Shapes of one kernel with the same findings have the same key.
+std::string faults_of(const Launch& launch) {
+  std::string key = fmt::format("{} {}:{} {}", launch.symbol, launch.file, launch.line, launch.label);
+  for (const Finding& finding : launch.findings) {
+    key += fmt::format("\n{}{} {}", place_prefix(finding), finding.id,
+                       finding.id == "invalid-launch" ? without_numbers(finding.fix) : "");
+  }
+  return key;
+}
+
+std::string details(const Report& report, bool verbose) {
+  const bool has_leader = report.job != Job::capture || report.launches.size() == 1;
+  const LaunchReport* const leader = has_leader ? leading_launch(report) : nullptr;
+  std::map<std::string, std::uint64_t> faulty;
+  for (const LaunchReport& entry : report.launches) {
+    if (!entry.launch.findings.empty()) faulty[faults_of(entry.launch)] += entry.launch.count;
+  }
+  std::string text;
+  for (const LaunchReport& entry : report.launches) {
+    const auto alike = faulty.extract(faults_of(entry.launch));
+    if (verbose || &entry == leader || alike) text += describe_launch(report, entry, verbose);
+    if (!verbose && alike && alike.mapped() > entry.launch.count)
+      text += fmt::format("  the same in {} of other shapes\n",
+                          count_of(alike.mapped() - entry.launch.count, "launch"));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string as_text(const Report& report, bool verbose) {
   const bool has_detail = report.job != Job::capture;
   std::string text = describe_basis(report) + "\n";
   if (report.launches.size() > 1) text += summary(report, verbose);
-  const LaunchReport* const leader = leading_launch(report);
-  for (const LaunchReport& entry : report.launches) {
-    const bool leads = &entry == leader && (has_detail || report.launches.size() == 1);
-    if (verbose || leads || !entry.launch.findings.empty()) text += describe_launch(report, entry, verbose);
-  }
+  text += details(report, verbose);
   std::vector<Row> variants;
   variants.reserve(report.variants.size());
   for (const VariantResult& variant : report.variants) {
@@ -155,7 +181,7 @@ std::string as_text(const Report& report, bool verbose) {
   if (report.launches.size() > 1 && has_detail && !verbose)
     text += "\n--verbose gives this detail for every launch.\n";
   if (report.program_exit_code != 0)
-    text += fmt::format("\nThe program failed with exit code {}.\n", report.program_exit_code);
+    text += fmt::format("\nThe program failed with {}.\n", describe_exit(report.program_exit_code));
   for (const std::string& problem : report.problems) text += fmt::format("\nIncomplete: {}.\n", problem);
   return text;
 }

@@ -69,6 +69,30 @@ TEST(Occupancy, EqualsCudaOccupancyHeader) {
   }
 }
 
+// cuda_occupancy.h takes these from its caller, so the test above cannot tell whether they are right.
+TEST(Devices, LimitsAreThoseOfTheProgrammingGuide) {
+  struct Row {
+    int capability, threads, blocks, kib_per_sm, kib_per_block;
+  };
+  for (const Row& row : std::initializer_list<Row>{{75, 1024, 16, 64, 64},
+                                                   {80, 2048, 32, 164, 163},
+                                                   {86, 1536, 16, 100, 99},
+                                                   {87, 1536, 16, 164, 163},
+                                                   {89, 1536, 24, 100, 99},
+                                                   {90, 2048, 32, 228, 227},
+                                                   {100, 2048, 32, 228, 227},
+                                                   {103, 2048, 32, 228, 227},
+                                                   {110, 1536, 24, 228, 227},
+                                                   {120, 1536, 24, 100, 99},
+                                                   {121, 1536, 24, 100, 99}}) {
+    const Architecture& sm = find_architecture(row.capability);
+    EXPECT_THAT(
+        sm, testing::FieldsAre(row.capability, testing::_, row.threads / warp_size, row.blocks, 65536, 65536,
+                               255, 4, row.kib_per_sm * 1024, row.kib_per_block * 1024, testing::_))
+        << row.capability;
+  }
+}
+
 TEST(Occupancy, FiftySixBlocksOf384FillAnM2050) {
   const Device fermi = find_device("m2050");
   const Occupancy fit = occupancy(fermi.architecture, {20}, 384, 0);

@@ -1,22 +1,28 @@
-#include <unistd.h>
-
-#include "intake/stand_in/runtime.hpp"
+#include "intake/stand_in/streams.hpp"
 
 using namespace warpfit;
 using namespace warpfit::stand_in;
 
 namespace {
 
-// The device table has no clocks or cache sizes. These are plausible, and give the card's own bandwidth.
-constexpr int clock_khz = 1'500'000;
+// The device table has no bus width. With the memory's clock, this gives the card's own bandwidth.
 constexpr int bus_bits = 512;
-constexpr int l2_bytes = 4 << 20;
 
 void require_device(int device) { require(device == 0, cudaErrorInvalidDevice); }
 
-// What can be allocated is what this machine has.
-std::size_t total_memory() {
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+// As on the data-centre card, where a compute capability has several.
+int single_to_double_ratio(int capability) {
+  switch (capability) {
+    case 20:
+    case 60:
+    case 70:
+    case 80:
+    case 90:
+    case 100: return 2;
+    case 35:
+    case 37: return 3;
+    default: return capability < 30 ? 12 : capability < 50 ? 24 : capability < 80 ? 32 : 64;
+  }
 }
 
 cudaDeviceProp properties() {
@@ -47,7 +53,7 @@ cudaDeviceProp properties() {
   is.textureAlignment = is.surfaceAlignment = 512;
   is.texturePitchAlignment = 32;
   is.memoryBusWidth = bus_bits;
-  is.l2CacheSize = l2_bytes;
+  is.l2CacheSize = nearest_card(device).l2_kib * 1024;
   is.asyncEngineCount = 2;
   is.canMapHostMemory = is.concurrentKernels = is.unifiedAddressing = is.hostRegisterSupported = 1;
   is.canUseHostPointerForRegisteredMem = is.globalL1CacheSupported = is.localL1CacheSupported = 1;
@@ -81,7 +87,7 @@ std::size_t value_of(cudaDeviceAttr attribute) {
     case cudaDevAttrMaxBlocksPerMultiprocessor: return is.maxBlocksPerMultiProcessor;
     case cudaDevAttrComputeCapabilityMajor: return is.major;
     case cudaDevAttrComputeCapabilityMinor: return is.minor;
-    case cudaDevAttrClockRate: return clock_khz;
+    case cudaDevAttrClockRate: return nearest_card(runtime().device).megahertz * std::size_t{1000};
     case cudaDevAttrMemoryClockRate:
       return static_cast<std::size_t>(std::max(runtime().device.gb_per_second, 100.0) * 1e6 * 4 / bus_bits);
     case cudaDevAttrGlobalMemoryBusWidth: return is.memoryBusWidth;
@@ -96,7 +102,7 @@ std::size_t value_of(cudaDeviceAttr attribute) {
     case cudaDevAttrMemoryPoolsSupported: return is.memoryPoolsSupported;
     case cudaDevAttrComputePreemptionSupported: return is.computePreemptionSupported;
     case cudaDevAttrClusterLaunch: return is.clusterLaunch;
-    case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
+    case cudaDevAttrSingleToDoublePrecisionPerfRatio: return single_to_double_ratio(10 * is.major + is.minor);
     case cudaDevAttrGpuOverlap:
     case cudaDevAttrCanMapHostMemory:
     case cudaDevAttrConcurrentKernels:
@@ -110,13 +116,12 @@ std::size_t value_of(cudaDeviceAttr attribute) {
 }
 
 std::size_t& limit_of(cudaLimit limit) {
-  static std::array<std::size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2,
-                                                                            2048, 64,      0};
-  require(static_cast<std::size_t>(limit) < limits.size(), cudaErrorUnsupportedLimit);
+  auto& limits = runtime().context.limits;
+  const bool is_gone =
+      limit == cudaLimitDevRuntimeSyncDepth && runtime().device.architecture.capability >= 90;
+  require(static_cast<std::size_t>(limit) < limits.size() && !is_gone, cudaErrorUnsupportedLimit);
   return limits[limit];
 }
-
-unsigned device_flags = cudaDeviceMapHost;
 
 }  // namespace
 
@@ -160,20 +165,32 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 }
 
 cudaError_t cudaDeviceReset() {
-  runtime().lasting_error = cudaSuccess;
-  return api([] {
-    for (cpu::Allocation* allocation : runtime().memory.live_allocations()) {
-      if (allocation->placement == cpu::Placement::device) runtime().memory.release(*allocation);
+  const cudaError_t error = api([] {
+    Runtime& state = runtime();
+    for (cpu::Allocation* allocation : state.memory.live_allocations()) {
+      if (state.modules.is_variable(*allocation) || state.pooled.contains(allocation->address)) continue;
+      state.ledger.forget(*allocation);
+      state.memory.release(*allocation);
     }
+    state.modules.reset();
+    state.context = {};
+    Handles<Stream>::all().clear();
+    Handles<Event>::all().clear();
+    for (const auto& capture : std::exchange(open_captures(), {})) capture->graph.reset();
   });
+  // It never fails itself, but only a new process mends a kernel's failure.
+  return error == cudaErrorInitializationError ? error : cudaSuccess;
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  return api([&] { device_flags = flags | cudaDeviceMapHost; });
+  return api([&] {
+    require((flags & ~cudaDeviceMask) == 0);
+    runtime().context.flags = flags | cudaDeviceMapHost;
+  });
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned* flags) {
-  return api([&] { out(flags) = device_flags; });
+  return api([&] { out(flags) = runtime().context.flags; });
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
@@ -187,7 +204,7 @@ cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return api([&] {
     if (least != nullptr) *least = 0;
-    if (greatest != nullptr) *greatest = -5;
+    if (greatest != nullptr) *greatest = greatest_priority;
   });
 }
 
@@ -198,8 +215,11 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
   });
 }
 
+// This does not start CUDA, so a program may still fork after it.
 cudaError_t cudaDriverGetVersion(int* version) {
-  return api([&] { out(version) = CUDART_VERSION; });
+  if (version == nullptr) return api([] { require(false); });
+  *version = CUDART_VERSION;
+  return cudaSuccess;
 }
 
 cudaError_t cudaRuntimeGetVersion(int* version) { return cudaDriverGetVersion(version); }

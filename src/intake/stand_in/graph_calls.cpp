@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <span>
 
 #include "intake/stand_in/launcher.hpp"
@@ -10,6 +11,7 @@ namespace {
 // A graph as it was when it was instantiated.
 struct Executable {
   Graph graph;
+  bool frees_on_launch = false;
 };
 
 Graph& graph_at(cudaGraph_t handle) { return Handles<Graph>::at(handle, cudaErrorInvalidValue); }
@@ -20,12 +22,25 @@ Executable& executable_at(cudaGraphExec_t handle) {
 
 Node& node_at(cudaGraphNode_t handle) { return out(reinterpret_cast<Node*>(handle)); }
 
+Node& node_in(Graph& graph, cudaGraphNode_t handle) {
+  Node& node = node_at(handle);
+  require(node.index < graph.nodes.size() && &graph.nodes[node.index] == &node);
+  return node;
+}
+
+void add_once(std::vector<std::size_t>& dependencies, const Node& before) {
+  require(std::ranges::count(dependencies, before.index) == 0);
+  dependencies.push_back(before.index);
+}
+
 cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph,
                      std::span<const cudaGraphNode_t> dependencies, cudaGraphNodeType type,
                      const std::function<Work()>& prepare) {
   return api([&] {
+    std::vector<std::size_t> indices;
+    for (cudaGraphNode_t before : dependencies) add_once(indices, node_in(graph_at(graph), before));
     Node& node = graph_at(graph).add(type, prepare());
-    for (cudaGraphNode_t before : dependencies) node.dependencies.push_back(node_at(before).index);
+    node.dependencies = std::move(indices);
     out(handle) = reinterpret_cast<cudaGraphNode_t>(&node);
   });
 }
@@ -96,12 +111,12 @@ cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
                   [&] { return [kept = graph_at(child)] { kept.run(); }; });
 }
 
-cudaError_t cudaGraphAddDependencies(cudaGraph_t /*graph*/, const cudaGraphNode_t* from,
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
                                      const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
                                      size_t count) {
   return api([&] {
     for (std::size_t edge = 0; edge < count; ++edge)
-      node_at(to[edge]).dependencies.push_back(node_at(from[edge]).index);
+      add_once(node_in(graph_at(graph), to[edge]).dependencies, node_in(graph_at(graph), from[edge]));
   });
 }
 
@@ -119,14 +134,17 @@ cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* type) 
 }
 
 cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* launch) {
-  return api([&] { node_at(node).work = prepare_kernel(launch); });
+  return api([&] {
+    require(node_at(node).type == cudaGraphNodeTypeKernel);
+    node_at(node).work = prepare_kernel(launch);
+  });
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
-                                 unsigned long long /*flags*/) {
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
   return api([&] {
     graph_at(graph).order();
-    Handles<Executable>::create(executable, {graph_at(graph)});
+    Handles<Executable>::create(executable,
+                                {graph_at(graph), (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0});
   });
 }
 
@@ -139,7 +157,7 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGra
                                              const cudaKernelNodeParams* launch) {
   return api([&] {
     std::deque<Node>& nodes = executable_at(executable).graph.nodes;
-    require(node_at(node).index < nodes.size());
+    require(node_at(node).index < nodes.size() && node_at(node).type == cudaGraphNodeTypeKernel);
     nodes[node_at(node).index].work = prepare_kernel(launch);
   });
 }
@@ -148,13 +166,14 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
                                 cudaGraphExecUpdateResultInfo* result) {
   return api([&] {
     Graph& old = executable_at(executable).graph;
-    const bool is_alike =
-        std::ranges::equal(old.nodes, graph_at(graph).nodes, [](const Node& one, const Node& other) {
-          return one.type == other.type && one.dependencies == other.dependencies;
-        });
-    out(result) = {is_alike ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged, nullptr,
-                   nullptr};
-    require(is_alike, cudaErrorGraphExecUpdateFailure);
+    const auto differs = [&](auto part) {
+      return !std::ranges::equal(old.nodes, graph_at(graph).nodes, {}, part, part);
+    };
+    out(result) = {differs(&Node::dependencies) ? cudaGraphExecUpdateErrorTopologyChanged
+                   : differs(&Node::type)       ? cudaGraphExecUpdateErrorNodeTypeChanged
+                                                : cudaGraphExecUpdateSuccess,
+                   nullptr, nullptr};
+    require(result->result == cudaGraphExecUpdateSuccess, cudaErrorGraphExecUpdateFailure);
     old = graph_at(graph);
   });
 }
@@ -165,8 +184,16 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t /*stream*/)
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   return api([&] {
-    require_not_capturing(stream_at(stream).capturing());
-    executable_at(executable).graph.run();
+    require_not_capturing(stream_for_work(stream).capturing());
+    const auto& [graph, frees_on_launch] = executable_at(executable);
+    const auto is_held = [](const Node& node) { return runtime().held_by_graphs.contains(node.address); };
+    if (!frees_on_launch && std::ranges::any_of(graph.nodes, is_held)) {
+      runtime().ledger.add_problem(
+          "a graph is launched again while it holds its memory, which fails; free that within the graph, or "
+          "use cudaGraphInstantiateFlagAutoFreeOnLaunch");
+      throw Failure{cudaErrorInvalidValue};
+    }
+    graph.run();
   });
 }
 

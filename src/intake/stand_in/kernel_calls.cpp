@@ -32,10 +32,9 @@ Image& image_at(void** handle) { return *reinterpret_cast<Image*>(handle); }
 
 cudaError_t launch(const void* function, const Configuration& with, void** arguments, bool is_cooperative) {
   return api([&] {
-    stream_at(with.stream);
     submit(with.stream, cudaGraphNodeTypeKernel,
            prepare_launch(function, shape_of(with.grid, with.block, with.shared_bytes), arguments,
-                          is_cooperative, with.stack));
+                          is_cooperative, with.stack, with.stream));
   });
 }
 

@@ -15,7 +15,12 @@ struct Launch {
   Shape shape;
   std::vector<std::byte> parameters;
   bool is_cooperative;
-  std::optional<std::size_t> entry;  // none where --kernel leaves it out
+  std::vector<std::uint64_t> stack;
+  bool is_wanted;  // by --kernel
+
+  CheckedLaunch record() const {
+    return {.symbol = kernel.symbol, .shape = shape, .call_stack = stack, .count = 1};
+  }
 };
 
 cudaError_t code_of(const checks::Refusal& refusal) {
@@ -70,10 +75,26 @@ void act_on_end(const Launch& launch, const cpu::Outcome& outcome, std::uint64_t
   }
 }
 
+// The executor's malloc never runs out, and a GPU's does.
+void follow_heap(std::uint64_t device_bytes_before) {
+  Context& context = runtime().context;
+  context.heap_bytes += runtime().memory.device_bytes() - device_bytes_before;
+  if (const std::size_t limit = context.limits[cudaLimitMallocHeapSize]; context.heap_bytes > limit) {
+    runtime().ledger.add_problem(
+        fmt::format("kernels hold {} bytes from malloc, and a GPU gives null beyond {}; free them, or raise "
+                    "cudaLimitMallocHeapSize",
+                    context.heap_bytes, limit));
+  }
+}
+
 void run_unchecked(const Launch& launch, const cpu::Job& job) {
   cpu::Audience nobody;
+  const std::uint64_t device_bytes = runtime().memory.device_bytes();
   const cpu::Outcome outcome = cpu::run_grid(job, nobody);
-  for (cpu::Allocation* allocation : runtime().memory.live_allocations()) excuse(allocation);
+  follow_heap(device_bytes);
+  if (!runtime().is_capturing_launches()) {
+    for (cpu::Allocation* allocation : runtime().memory.live_allocations()) excuse(allocation);
+  }
   if (outcome.stop)
     runtime().ledger.add_problem(fmt::format("{} did not run to its end; check it to see why",
                                              parse_signature(launch.kernel.symbol).name));
@@ -82,26 +103,23 @@ void run_unchecked(const Launch& launch, const cpu::Job& job) {
 
 void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits& limits) {
   Runtime& state = runtime();
-  CheckedLaunch& entry = state.ledger[*launch.entry];
-  const bool is_first = ++entry.count == 1;
   job.sample = state.request.sample;
-  if (is_first) {
-    entry.obstacle = "the program ended while it ran";
-    state.ledger.save(*launch.entry);
-    entry.obstacle = launch.kernel.has_resources
-                         ? ""
-                         : "the optimised build has no kernel of this name, so its registers are unknown";
-    if (state.request.tries_other_blocks)
-      entry.other_blocks = checks::try_other_blocks(job, limits, state.request);
-  }
+  CheckedLaunch record = launch.record();
+  if (state.ledger.begin(record) && state.request.tries_other_blocks)
+    record.other_blocks = checks::try_other_blocks(job, limits, state.request);
+  if (!launch.kernel.has_resources)
+    record.obstacle = "the optimised build has no kernel of this name, so its registers are unknown";
+  const std::uint64_t device_bytes = state.memory.device_bytes();
   checks::Verdict verdict = checks::check_launch(job, state.request);
-  entry.blocks += job.shape.blocks();
-  if (checks::add_to(entry, verdict) || is_first) state.ledger.save(*launch.entry);
+  follow_heap(device_bytes);
+  record.blocks = job.shape.blocks();
+  checks::add_to(record, verdict);
+  const std::size_t entry = state.ledger.add(record);
 
   for (auto& [address, output] : verdict.outputs) {
     cpu::Allocation* const allocation = state.memory.near(address);
     if (verdict.has_error) excuse(allocation);
-    state.ledger.note_output(*allocation, *launch.entry, std::move(output));
+    state.ledger.note_output(*allocation, entry, std::move(output));
   }
   if (verdict.has_error) excuse_arguments(job.parameters);
   const std::uint64_t blocks =
@@ -127,12 +145,46 @@ void run(const Launch& launch) {
       .grid_workspace = workspace.address(),
       .instruction_limit = state.request.instruction_limit,
       .cores = state.request.cores};
-  if (launch.entry && state.request.capture_directory.empty()) return run_checked(launch, job, limits);
-  if (launch.entry) {
-    if (++state.ledger[*launch.entry].count == 1) state.ledger.save(*launch.entry);
-    state.snapshots.consider(launch.kernel, launch.shape, launch.parameters, launch.is_cooperative);
+  if (launch.is_wanted && !state.is_capturing_launches()) return run_checked(launch, job, limits);
+  if (launch.is_wanted) {
+    state.ledger.add(launch.record(), /*is_kept_apart=*/state.snapshots.consider(
+                         launch.kernel, launch.shape, launch.parameters, launch.is_cooperative));
   }
   run_unchecked(launch, job);
+}
+
+[[noreturn]] void refuse(const Launch& launch, const Finding& finding, cudaError_t code) {
+  CheckedLaunch record = launch.record();
+  record.faults = {{finding}};
+  if (launch.is_wanted) runtime().ledger.add(record);
+  if (launch.shape.blocks() != 0) excuse_arguments(launch.parameters);
+  throw Failure{code};
+}
+
+void require_legal(const Launch& launch, std::optional<cudaStream_t> stream) {
+  const auto invalid = [](std::string message, std::string fix) {
+    return Finding{"invalid-launch", Severity::error, std::move(message), std::move(fix)};
+  };
+  try {
+    if (stream) stream_for_work(*stream);
+  } catch (const Failure& failure) {
+    refuse(
+        launch,
+        failure.code == cudaErrorStreamCaptureImplicit
+            ? invalid("the default stream cannot be used while a blocking stream is being captured",
+                      "name the captured stream in the launch")
+            : invalid("its stream was destroyed, or never created", "create it first, and destroy it later"),
+        failure.code);
+  }
+  const Device& device = runtime().device;
+  if (launch.is_cooperative && device.architecture.capability < 60) {
+    refuse(launch,
+           invalid(device.name + " has no cooperative launches", "split the kernel where the grid waits"),
+           cudaErrorNotSupported);
+  }
+  if (const auto refusal =
+          checks::find_refusal(limits_of(launch.kernel, launch.is_cooperative), launch.shape))
+    refuse(launch, refusal->finding, code_of(*refusal));
 }
 
 }  // namespace
@@ -148,27 +200,23 @@ Shape shape_of(dim3 grid, dim3 block, std::size_t shared_bytes) {
 }
 
 Work prepare_launch(const void* function, const Shape& shape, void** arguments, bool is_cooperative,
-                    const std::vector<std::uint64_t>& stack) {
+                    const std::vector<std::uint64_t>& stack, std::optional<cudaStream_t> stream) {
   Runtime& state = runtime();
   Kernel& kernel = state.modules.kernel(function);
   const ptx::Kernel& code = kernel.program->kernel;
   if (code.entry().needs_cluster) not_covered("thread block clusters");
-  Launch launch{kernel, shape, std::vector<std::byte>(code.parameter_bytes), is_cooperative, {}};
+  Launch launch{kernel,
+                shape,
+                std::vector<std::byte>(code.parameter_bytes),
+                is_cooperative,
+                stack,
+                state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol)};
   for (const ptx::Parameter& parameter : code.parameters) {
     require(arguments != nullptr);
     std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.variable->bytes);
   }
-  if (state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol))
-    launch.entry = state.ledger.entry_for(kernel.symbol, shape, stack);
-
-  const auto refusal = checks::find_refusal(limits_of(kernel, is_cooperative), shape);
-  if (!refusal) return [launch = std::move(launch)] { run(launch); };
-  if (launch.entry) {
-    ++state.ledger[*launch.entry].count;
-    if (merge_fault(state.ledger[*launch.entry].faults, {refusal->finding})) state.ledger.save(*launch.entry);
-  }
-  if (shape.blocks() != 0) excuse_arguments(launch.parameters);
-  throw Failure{code_of(*refusal)};
+  require_legal(launch, stream);
+  return [launch = std::move(launch)] { run(launch); };
 }
 
 }  // namespace warpfit::stand_in

@@ -11,6 +11,6 @@ Shape shape_of(dim3 grid, dim3 block, std::size_t shared_bytes);
 
 // Takes a copy of the arguments. Throws Failure, and reports it, where a GPU would refuse the launch.
 Work prepare_launch(const void* function, const Shape& shape, void** arguments, bool is_cooperative,
-                    const std::vector<std::uint64_t>& stack);
+                    const std::vector<std::uint64_t>& stack, std::optional<cudaStream_t> stream = {});
 
 }  // namespace warpfit::stand_in

@@ -16,13 +16,14 @@ class Ledger {
  public:
   explicit Ledger(const fs::path& directory) : log_(directory) {}
 
-  std::size_t entry_for(const std::string& symbol, const Shape& shape,
-                        const std::vector<std::uint64_t>& stack);
-  CheckedLaunch& operator[](std::size_t entry) { return launches_[entry]; }
-  void save(std::size_t entry) const { log_.add_launch(entry, launches_[entry]); }
-  void flush() const;
+  const ResultLog& log() const { return log_; }
 
-  void add_problem(const std::string& problem, bool ends_program = false);
+  // Until `add`, the launch counts as cut short. True if it is the first of an entry for its shape alone.
+  bool begin(const CheckedLaunch& launch);
+  // Gives its entry. With `is_kept_apart`, that is for its shape alone, however many the kernel has.
+  std::size_t add(const CheckedLaunch& launch, bool is_kept_apart = false);
+
+  void add_problem(const std::string& problem);
   // Of the host's call in hand.
   void add_fault(Fault fault);
 
@@ -31,12 +32,21 @@ class Ledger {
   void forget(const cpu::Allocation& allocation) { outputs_.erase(allocation.serial); }
 
  private:
+  using Stack = std::vector<std::uint64_t>;
+  struct Entries {
+    std::map<std::pair<Shape, Stack>, std::size_t> by_shape;
+    std::map<std::pair<std::string, Stack>, std::size_t> by_outcome;
+  };
+
+  std::size_t entry_for(const CheckedLaunch& launch, bool is_kept_apart);
+
   ResultLog log_;
   std::deque<CheckedLaunch> launches_;
-  std::map<std::tuple<std::string, Shape, std::vector<std::uint64_t>>, std::size_t> entries_;
+  std::map<std::string, Entries> kernels_;
+  std::optional<std::size_t> running_;
   std::map<std::uint64_t, std::pair<std::size_t, checks::Output>> outputs_;  // by serial
   std::set<std::string> problems_;
-  std::set<std::vector<std::uint64_t>> faulty_calls_;
+  std::set<std::tuple<Stack, std::string, Severity>> faulty_calls_;
 };
 
 }  // namespace warpfit::stand_in

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "intake/stand_in/streams.hpp"
 #include "support/arithmetic.hpp"
 
@@ -11,14 +13,18 @@ constexpr std::size_t pitch_unit = 512;
 
 // Pools only keep their attributes: freed memory is never handed out again, so that stale pointers show.
 struct Pool {
-  std::map<cudaMemPoolAttr, std::uint64_t> attributes;
+  std::map<cudaMemPoolAttr, std::uint64_t> attributes{{cudaMemPoolReuseFollowEventDependencies, 1},
+                                                      {cudaMemPoolReuseAllowOpportunistic, 1},
+                                                      {cudaMemPoolReuseAllowInternalDependencies, 1}};
 };
 
-cudaMemPool_t& current_pool() {
+cudaMemPool_t default_pool() {
   static cudaMemPool_t pool = nullptr;
   if (pool == nullptr) Handles<Pool>::create(&pool, {});
   return pool;
 }
+
+cudaMemPool_t chosen_pool = nullptr;
 
 std::size_t size_of(cudaMemPoolAttr attribute) {
   return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(std::uint64_t);
@@ -26,13 +32,31 @@ std::size_t size_of(cudaMemPoolAttr attribute) {
 
 std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
 
+// The system would promise more than it has, and end the program once that is used. A sample uses little.
+bool has_room_for(std::size_t bytes) {
+  return runtime().request.sample != 0 ||
+         bytes <= total_memory() - std::min(total_memory(), runtime().memory.device_bytes());
+}
+
 void* allocate(Placement placement, std::size_t bytes) {
+  if (bytes == 0) return nullptr;
   try {
-    return bytes == 0 ? nullptr
-                      : reinterpret_cast<void*>(runtime().memory.allocate(placement, bytes).address);
+    if (placement == Placement::device && !has_room_for(bytes)) throw std::bad_alloc();
+    return reinterpret_cast<void*>(runtime().memory.allocate(placement, bytes).address);
   } catch (const std::bad_alloc&) {
+    runtime().ledger.add_problem(
+        fmt::format("an allocation of {} bytes failed, as the device has only this machine's {} MiB; use a "
+                    "smaller size",
+                    bytes, total_memory() >> 20));
     throw Failure{cudaErrorMemoryAllocation};
   }
+}
+
+cudaError_t allocate_now(void** pointer, Placement placement, std::size_t bytes) {
+  return api([&] {
+    require_no_strict_capture();
+    out(pointer) = allocate(placement, bytes);
+  });
 }
 
 void release(const void* pointer, Placement one, Placement other, cudaError_t error = cudaErrorInvalidValue) {
@@ -41,30 +65,51 @@ void release(const void* pointer, Placement one, Placement other, cudaError_t er
   require(allocation != nullptr && allocation->address == address_of(pointer) &&
               (allocation->placement == one || allocation->placement == other),
           error);
+  runtime().pooled.erase(allocation->address);
+  runtime().held_by_graphs.erase(allocation->address);
   runtime().ledger.forget(*allocation);
   runtime().memory.release(*allocation);
 }
 
-void require_known(const void* pointer) { require(runtime().memory.holding(address_of(pointer)) != nullptr); }
+cudaError_t release_now(const void* pointer, Placement one, Placement other) {
+  return api([&] {
+    if (pointer != nullptr) require_no_strict_capture();
+    release(pointer, one, other);
+  });
+}
+
+// The device does not claim to reach pageable memory, so nothing else will do.
+const Allocation& managed_range(const void* pointer, std::size_t bytes) {
+  constexpr std::uint64_t page = 4096;
+  const Allocation* const allocation = runtime().memory.holding(address_of(pointer));
+  require(allocation != nullptr && allocation->placement == Placement::managed &&
+          bytes <= warpfit::round_up(allocation->address + allocation->bytes, page) - address_of(pointer));
+  return *allocation;
+}
 
 }  // namespace
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
-  return api([&] { out(pointer) = allocate(Placement::device, bytes); });
+  return allocate_now(pointer, Placement::device, bytes);
 }
 
-cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned /*flags*/) {
-  return api([&] { out(pointer) = allocate(Placement::managed, bytes); });
+cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
+  const cudaError_t error = api([&] {
+    require(runtime().device.architecture.capability >= 30, cudaErrorNotSupported);
+    require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
+  });
+  return error != cudaSuccess ? error : allocate_now(pointer, Placement::managed, bytes);
 }
 
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {
-  return api([&] { out(pointer) = allocate(Placement::pinned, bytes); });
+  return allocate_now(pointer, Placement::pinned, bytes);
 }
 
 cudaError_t cudaMallocHost(void** pointer, size_t bytes) { return cudaHostAlloc(pointer, bytes, 0); }
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   return api([&] {
+    require_no_strict_capture();
     out(pitch) = warpfit::round_up(width, pitch_unit);
     std::size_t bytes = 0;
     require(!__builtin_mul_overflow(*pitch, height, &bytes), cudaErrorMemoryAllocation);
@@ -78,18 +123,17 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* pointer, cudaExtent extent) {
   return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width, extent.height * extent.depth);
 }
 
-cudaError_t cudaFree(void* pointer) {
-  return api([&] { release(pointer, Placement::device, Placement::managed); });
-}
+cudaError_t cudaFree(void* pointer) { return release_now(pointer, Placement::device, Placement::managed); }
 
-cudaError_t cudaFreeHost(void* pointer) {
-  return api([&] { release(pointer, Placement::pinned, Placement::pinned); });
-}
+cudaError_t cudaFreeHost(void* pointer) { return release_now(pointer, Placement::pinned, Placement::pinned); }
 
 cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned /*flags*/) {
   return api([&] {
     require(pointer != nullptr && bytes != 0);
-    require(runtime().memory.holding(address_of(pointer)) == nullptr, cudaErrorHostMemoryAlreadyRegistered);
+    for (const Allocation* other : runtime().memory.live_allocations()) {
+      require(!other->holds(address_of(pointer), 1) && other->address - address_of(pointer) >= bytes,
+              cudaErrorHostMemoryAlreadyRegistered);
+    }
     runtime().memory.adopt(address_of(pointer), static_cast<std::byte*>(pointer), bytes);
   });
 }
@@ -100,9 +144,10 @@ cudaError_t cudaHostUnregister(void* pointer) {
   });
 }
 
-cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned /*flags*/) {
+cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
   return api([&] {
-    require_known(on_host);
+    const Allocation* const allocation = runtime().memory.holding(address_of(on_host));
+    require(flags == 0 && allocation != nullptr && allocation->is_on_host());
     out(on_device) = on_host;
   });
 }
@@ -122,31 +167,44 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   });
 }
 
-cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t /*bytes*/, cudaMemLocation /*location*/,
-                                 unsigned /*flags*/, cudaStream_t /*stream*/) {
-  return api([&] { require_known(pointer); });
+cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t bytes, cudaMemLocation location,
+                                 unsigned /*flags*/, cudaStream_t stream) {
+  return api([&] {
+    stream_for_work(stream);
+    managed_range(pointer, bytes);
+    require(location.type != cudaMemLocationTypeDevice ||
+                (location.id == 0 && runtime().device.architecture.capability >= 60),
+            cudaErrorInvalidDevice);
+  });
 }
 
-cudaError_t cudaMemAdvise(const void* pointer, size_t /*bytes*/, cudaMemoryAdvise /*advice*/,
+cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise /*advice*/,
                           cudaMemLocation /*location*/) {
-  return api([&] { require_known(pointer); });
+  return api([&] { managed_range(pointer, bytes); });
 }
 
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t /*stream*/, void* pointer, size_t /*bytes*/,
-                                     unsigned /*flags*/) {
-  return api([&] { require_known(pointer); });
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, size_t bytes, unsigned flags) {
+  return api([&] {
+    stream_for_work(stream);
+    const std::uint64_t whole = managed_range(pointer, bytes).bytes;
+    require((bytes == 0 || bytes == whole) && (flags != cudaMemAttachSingle || stream != cudaStreamLegacy));
+  });
 }
 
 // What a graph allocates keeps its address from run to run, and starts each unwritten.
 cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
   return api([&] {
+    const bool is_for_graph = stream_for_work(stream).capturing() != nullptr;
     const std::uint64_t address = address_of(out(pointer) = allocate(Placement::device, bytes));
+    runtime().pooled.insert(address);
+    if (!is_for_graph) return;
     submit(stream, cudaGraphNodeTypeMemAlloc, [address] {
       Allocation* const allocation = runtime().memory.near(address);
       if (allocation == nullptr) return;
       if (allocation->is_freed) not_covered("a graph again after freeing its memory outside it");
       allocation->written = warpfit::cpu::WrittenBytes(allocation->bytes);
-    });
+      runtime().held_by_graphs.insert(address);
+    })->address = address;
   });
 }
 
@@ -157,9 +215,11 @@ cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t 
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
   return api([&] {
-    if (stream_at(stream).capturing() == nullptr)
+    if (stream_for_work(stream).capturing() == nullptr)
       return release(pointer, Placement::device, Placement::device);
-    submit(stream, cudaGraphNodeTypeMemFree, [] {});
+    const std::uint64_t address = address_of(pointer);
+    require(pointer == nullptr || runtime().pooled.contains(address));
+    submit(stream, cudaGraphNodeTypeMemFree, [address] { runtime().held_by_graphs.erase(address); });
   });
 }
 
@@ -168,19 +228,33 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*pro
 }
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  return api([&] { Handles<Pool>::destroy(pool); });
+  return api([&] {
+    require(pool != default_pool());
+    Handles<Pool>::destroy(pool);
+    if (pool == chosen_pool) chosen_pool = nullptr;
+  });
 }
 
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int /*device*/) {
-  return api([&] { out(pool) = current_pool(); });
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) {
+  return api([&] {
+    require(device == 0);
+    out(pool) = chosen_pool != nullptr ? chosen_pool : default_pool();
+  });
 }
 
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
-  return cudaDeviceGetMemPool(pool, device);
+  return api([&] {
+    require(device == 0, cudaErrorInvalidDevice);
+    out(pool) = default_pool();
+  });
 }
 
-cudaError_t cudaDeviceSetMemPool(int /*device*/, cudaMemPool_t pool) {
-  return api([&] { Handles<Pool>::at(pool); });
+cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
+  return api([&] {
+    require(device == 0, cudaErrorInvalidDevice);
+    Handles<Pool>::at(pool);
+    chosen_pool = pool;
+  });
 }
 
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t /*bytes*/) {

@@ -5,33 +5,15 @@
 #include "cpu/variables.hpp"
 #include "intake/stand_in/api.hpp"
 #include "launch/signature.hpp"
+#include "ptx/fatbin.hpp"
 
 namespace warpfit::stand_in {
 namespace {
 
-template <class T>
-T field(const char* record, std::size_t offset) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), record + offset, sizeof value);
-  return value;
-}
-
-// The uncompressed PTX in a fatbin, or nothing. nvcc wraps the fatbin's address with a magic number.
+// nvcc wraps the fatbin's address with a magic number and a version.
 std::string ptx_in(const void* wrapper) {
-  constexpr std::uint32_t fatbin_magic = 0xba55ed50;
-  constexpr std::uint16_t ptx_kind = 1;
-  const auto* const fatbin = field<const char*>(static_cast<const char*>(wrapper), 8);
-  if (field<std::uint32_t>(fatbin, 0) != fatbin_magic) return "";
-  const char* entry = fatbin + field<std::uint16_t>(fatbin, 6);
-  for (const char* const end = entry + field<std::uint64_t>(fatbin, 8); entry < end;) {
-    const char* const content = entry + field<std::uint32_t>(entry, 4);
-    const auto bytes = field<std::uint64_t>(entry, 8);
-    const bool is_compressed = field<std::uint32_t>(entry, 16) != 0;
-    if (field<std::uint16_t>(entry, 0) == ptx_kind && !is_compressed)
-      return {content, strnlen(content, bytes)};
-    entry = content + bytes;
-  }
-  return "";
+  const char* const fatbin = static_cast<const char* const*>(wrapper)[1];
+  return std::string(ptx::ptx_in_fatbin(ptx::fatbin_at(fatbin)));
 }
 
 }  // namespace
@@ -52,10 +34,29 @@ void Modules::load() {
       added.push_back(image.module = &linkage_.add(ptx::parse_module(std::move(text))));
   }
   cpu::place_variables(added, linkage_, memory_);
+  for (const ptx::Module* module : added) {
+    for (const ptx::Variable& variable : module->variables) {
+      if (variable.space == ptx::Space::shared || variable.is_extern) continue;
+      cpu::Allocation* const allocation = memory_.near(*linkage_.address_of(*module, variable.name));
+      const std::size_t bytes = variable.relocations.empty() ? variable.initial.size() : variable.bytes;
+      if (allocation != nullptr)
+        first_values_.try_emplace(allocation, allocation->data,
+                                  allocation->data + std::min(bytes, allocation->bytes));
+    }
+  }
   for (const auto& [handle, variable] : variables_) {
     if (variable.is_managed && !added.empty())
       *static_cast<std::uint64_t*>(const_cast<void*>(handle)) = address_of(variable);
   }
+}
+
+void Modules::reset() {
+  for (const auto& [allocation, first] : first_values_) {
+    std::fill(std::ranges::copy(first, allocation->data).out, allocation->data + allocation->bytes,
+              std::byte{});
+    allocation->written.mark(0, allocation->bytes);
+  }
+  for (auto& [handle, kernel] : kernels_) kernel.opted_in_shared = kernel.carveout = -1;
 }
 
 std::uint64_t Modules::address_of(const Variable& variable) const {

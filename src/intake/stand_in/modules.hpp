@@ -34,10 +34,13 @@ class Modules {
   void add_kernel(Image& image, const void* handle, const char* symbol);
   void add_variable(Image& image, const void* handle, const char* name, bool is_managed);
   void load();
+  // Variables get their first values again, and kernels their first attributes.
+  void reset();
 
   // By the address of its host stub.
   Kernel& kernel(const void* handle);
   cpu::Allocation& variable(const void* handle);
+  bool is_variable(cpu::Allocation& allocation) const { return first_values_.contains(&allocation); }
   // Of its module, with their addresses.
   std::map<std::string, std::uint64_t> variables_of(const Kernel& kernel) const;
 
@@ -56,6 +59,7 @@ class Modules {
   std::list<Image> images_;
   std::map<const void*, Kernel> kernels_;
   std::map<const void*, Variable> variables_;
+  std::map<cpu::Allocation*, std::vector<std::byte>> first_values_;  // the rest of each is zeros
 };
 
 }  // namespace warpfit::stand_in

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <mutex>
 
 namespace warpfit::stand_in {
@@ -17,6 +19,8 @@ std::recursive_mutex& one_at_a_time() {
 }
 
 Runtime* start() {
+  // Under a limit on the size of files, warpfit's own writes must fail, and not end the program.
+  std::signal(SIGXFSZ, [](int) {});
   try {
     const char* const directory = std::getenv(check_directory_variable);
     if (directory != nullptr) return new Runtime(directory);
@@ -27,10 +31,25 @@ Runtime* start() {
   _exit(incomplete);
 }
 
-// This library is unloaded after the program's own destructors have run.
-[[gnu::destructor]] void finish() {
-  const std::unique_lock lock(one_at_a_time(), std::try_to_lock);
-  if (lock) runtime().ledger.flush();
+// The first call starts CUDA for this process alone. A child may inherit the lock as held, and never takes
+// it.
+bool is_forked() {
+  static std::atomic<pid_t> owner = 0;
+  pid_t first = 0;
+  const pid_t own = getpid();
+  return !owner.compare_exchange_strong(first, own) && first != own;
+}
+
+void refuse_if_forked() {
+  if (!is_forked()) return;
+  static std::atomic<pid_t> told = 0;
+  if (told.exchange(getpid()) != getpid()) {
+    runtime().ledger.log().add_problem(
+        "a forked process calls CUDA after its parent did, which fails, so none of its launches ran; "
+        "fork before the first CUDA call, or exec",
+        false);
+  }
+  throw Failure{cudaErrorInitializationError};
 }
 
 }  // namespace
@@ -47,10 +66,19 @@ Runtime& runtime() {
   return *instance;
 }
 
+std::size_t total_memory() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
+
 void end_program(const std::string& why) {
-  runtime().ledger.add_problem(why, true);
-  runtime().ledger.flush();
-  std::fflush(nullptr);
+  // Not every stream: a thread that waits for input holds the lock of its own.
+  std::fflush(stdout);
+  try {
+    runtime().ledger.log().add_problem(why, true);
+  } catch (const std::exception&) {
+    // The log has noted its own failure.
+    _exit(incomplete);
+  }
   _exit(incomplete);
 }
 
@@ -60,8 +88,10 @@ void not_covered(const std::string& what) {
 }
 
 cudaError_t api(const std::function<void()>& body) {
-  const std::scoped_lock lock(one_at_a_time());
+  std::unique_lock lock(one_at_a_time(), std::defer_lock);
   try {
+    refuse_if_forked();
+    lock.lock();
     require(runtime().lasting_error == cudaSuccess, runtime().lasting_error);
     body();
     return cudaSuccess;
@@ -84,6 +114,6 @@ cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); 
 
 // What a call is linked to if this library lacks it.
 WARPFIT_EXPORT void warpfit_not_covered(const char* name) {
-  const std::scoped_lock lock(one_at_a_time());
+  if (!is_forked()) one_at_a_time().lock();
   not_covered(name);
 }

@@ -3,19 +3,37 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <chrono>
+
 #include "launch/capture.hpp"
+#include "support/error.hpp"
 
 namespace warpfit::stand_in {
+namespace {
 
-std::string Snapshots::store(std::string_view content, const char* extension) const {
-  std::string name =
-      fmt::format("{:016x}-{}{}", std::hash<std::string_view>()(content), content.size(), extension);
-  if (const fs::path file = blob_path(directory_, name); !fs::exists(file)) write_file(file, content);
-  return name;
+std::string name_of(std::string_view content) {
+  return fmt::format("{:016x}-{}", std::hash<std::string_view>()(content), content.size());
+}
+
+}  // namespace
+
+void Snapshots::store(Blobs blobs) {
+  std::erase_if(blobs, [&](const auto& blob) { return fs::exists(blob_path(directory_, blob.first)); });
+  std::uint64_t bytes = 0;
+  for (const auto& [name, content] : blobs) bytes += content.size();
+  room_.take(directory_, bytes);
+  try {
+    for (const auto& [name, content] : blobs) write_file(blob_path(directory_, name), content);
+  } catch (const Error&) {
+    // They would keep the disk full.
+    for (const auto& [name, content] : blobs) fs::remove(blob_path(directory_, name));
+    throw;
+  }
 }
 
 // Like a conservative collector: every word that could be a pointer is taken for one.
-std::vector<Buffer> Snapshots::reachable(const Kernel& kernel, const std::vector<Argument>& arguments) const {
+std::vector<Buffer> Snapshots::reachable(const Kernel& kernel, const std::vector<Argument>& arguments,
+                                         Blobs& blobs) const {
   std::map<std::uint64_t, Buffer> found;
   std::vector<const cpu::Allocation*> unread;
   const auto reach = [&](const cpu::Allocation* allocation, const std::string& symbol) {
@@ -32,8 +50,10 @@ std::vector<Buffer> Snapshots::reachable(const Kernel& kernel, const std::vector
     const cpu::Allocation& allocation = *unread.back();
     unread.pop_back();
     const std::string_view content(reinterpret_cast<const char*>(allocation.data), allocation.bytes);
-    for (std::uint64_t offset = 0; offset < content.size(); offset += chunk_bytes)
-      found.at(allocation.address).before.push_back(store(content.substr(offset, chunk_bytes), ""));
+    for (std::uint64_t offset = 0; offset < content.size(); offset += chunk_bytes) {
+      const std::string_view chunk = content.substr(offset, chunk_bytes);
+      blobs.emplace(found.at(allocation.address).before.emplace_back(name_of(chunk)), chunk);
+    }
     for (std::uint64_t offset = 0, word = 0; offset + sizeof word <= content.size(); offset += sizeof word) {
       std::memcpy(&word, &content[offset], sizeof word);
       if (const cpu::Allocation* target = memory_.holding(word)) reach(target, "");
@@ -45,10 +65,11 @@ std::vector<Buffer> Snapshots::reachable(const Kernel& kernel, const std::vector
   return buffers;
 }
 
-void Snapshots::consider(const Kernel& kernel, const Shape& shape, const std::vector<std::byte>& parameters,
+bool Snapshots::consider(const Kernel& kernel, const Shape& shape, const std::vector<std::byte>& parameters,
                          bool is_cooperative) {
   const Quota::Want want = quota_.want(kernel.symbol, shape);
-  if (want == Quota::Want::nothing) return;
+  if (want == Quota::Want::too_many_shapes) return false;
+  if (want == Quota::Want::nothing) return true;
   std::vector<Argument> arguments;
   for (const ptx::Parameter& parameter : kernel.program->kernel.parameters) {
     const auto* const first = reinterpret_cast<const std::uint8_t*>(&parameters[parameter.offset]);
@@ -58,7 +79,7 @@ void Snapshots::consider(const Kernel& kernel, const Shape& shape, const std::ve
   for_each_word(arguments, [&](std::size_t index, std::size_t offset, std::uint64_t word) {
     if (memory_.near(word) != nullptr) set_word(scalars[index], offset, 0);
   });
-  if (want == Quota::Want::other_arguments && !quota_.differs(kernel.symbol, shape, scalars)) return;
+  if (want == Quota::Want::other_arguments && !quota_.differs(kernel.symbol, shape, scalars)) return true;
 
   Launch launch{.symbol = kernel.symbol,
                 .shape = shape,
@@ -66,15 +87,22 @@ void Snapshots::consider(const Kernel& kernel, const Shape& shape, const std::ve
                 .resources = kernel.resources,
                 .gpu = "CPU",
                 .capability = kernel.image->module->target};
-  if (want == Quota::Want::too_many_shapes) {
-    launch.obstacle = quota_.why_passed_over();
-  } else {
-    launch.snapshots.push_back({.arguments = arguments,
-                                .buffers = reachable(kernel, arguments),
-                                .ptx = store(kernel.image->module->text, ".ptx")});
+  try {
+    const std::string& ptx = kernel.image->module->text;
+    Snapshot snapshot{.arguments = arguments, .buffers = {}, .ptx = name_of(ptx) + ".ptx"};
+    Blobs blobs{{snapshot.ptx, ptx}};
+    snapshot.buffers = reachable(kernel, arguments, blobs);
+    store(std::move(blobs));
+    launch.snapshots.push_back(std::move(snapshot));
     quota_.taken(kernel.symbol, shape, std::move(scalars));
+  } catch (const Error& error) {
+    launch.obstacle = error.what();
+    quota_.failed(kernel.symbol, shape);
   }
-  write_part(directory_, fmt::format("{}-{:08}", getpid(), parts_++), {launch});
+  // Names sort by time, and stay apart across exec.
+  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  write_part(directory_, fmt::format("{:020}-{}", now, getpid()), {launch});
+  return true;
 }
 
 }  // namespace warpfit::stand_in

@@ -12,20 +12,22 @@ class Snapshots {
   Snapshots(fs::path directory, const cpu::Memory& memory, const Modules& modules)
       : directory_(std::move(directory)), memory_(memory), modules_(modules) {}
 
-  // Before the launch runs. Most repeats are passed over.
-  void consider(const Kernel& kernel, const Shape& shape, const std::vector<std::byte>& parameters,
+  // Before the launch runs. Most repeats are passed over. False where its shape is one too many.
+  bool consider(const Kernel& kernel, const Shape& shape, const std::vector<std::byte>& parameters,
                 bool is_cooperative);
 
  private:
-  std::vector<Buffer> reachable(const Kernel& kernel, const std::vector<Argument>& arguments) const;
-  std::string store(std::string_view content, const char* extension) const;
+  using Blobs = std::map<std::string, std::string_view>;  // by name
+
+  std::vector<Buffer> reachable(const Kernel& kernel, const std::vector<Argument>& arguments,
+                                Blobs& blobs) const;
+  void store(Blobs blobs);
 
   fs::path directory_;
   const cpu::Memory& memory_;
   const Modules& modules_;
-  // Beside running a launch on the CPU, saving it costs little.
-  Quota quota_{16};
-  std::size_t parts_ = 0;
+  Quota quota_{Quota::shapes_on_cpu};
+  Room room_;
 };
 
 }  // namespace warpfit::stand_in

@@ -1,4 +1,4 @@
-#include <chrono>
+#include <algorithm>
 
 #include "intake/stand_in/streams.hpp"
 
@@ -6,23 +6,20 @@ using namespace warpfit::stand_in;
 
 namespace {
 
-struct Event {
-  unsigned flags = 0;
-  std::optional<std::chrono::steady_clock::time_point> time{};
-  std::shared_ptr<Capture> capture{};  // in which it was last recorded
-};
-
 cudaError_t await_event(cudaEvent_t event) {
   return api([&] {
     const Event& known = Handles<Event>::at(event);
-    require(!known.capture || !known.capture->graph, cudaErrorCapturedEvent);
+    if (known.capture && known.capture->graph) spoil(*known.capture, cudaErrorCapturedEvent);
   });
 }
 
 }  // namespace
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority) {
-  return api([&] { Handles<Stream>::create(stream, {flags, priority}); });
+  return api([&] {
+    require(flags <= cudaStreamNonBlocking);
+    Handles<Stream>::create(stream, {flags, std::clamp(priority, greatest_priority, 0)});
+  });
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
@@ -55,14 +52,14 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID /*attri
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return api([&] { require_not_capturing(stream_at(stream).capturing()); });
+  return api([&] { require_not_capturing(stream_for_work(stream).capturing()); });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
 
 cudaError_t cudaDeviceSynchronize() {
   return api([] {
-    for (const auto& [handle, stream] : Handles<Stream>::all()) require_not_capturing(stream->capturing());
+    for (const auto& capture : open_captures()) require_not_capturing(capture.get());
   });
 }
 
@@ -73,12 +70,18 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void*
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data,
                                   unsigned /*flags*/) {
   const cudaError_t error = cudaStreamSynchronize(stream);
-  if (error == cudaSuccess) callback(stream, error, data);
-  return error;
+  // After a kernel has failed, it is still called, and told.
+  if (error != cudaSuccess && error != cudaErrorAssert && error != cudaErrorLaunchFailure) return error;
+  callback(stream, error, data);
+  return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-  return api([&] { Handles<Event>::create(event, {flags}); });
+  return api([&] {
+    require(flags <= (cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess));
+    require((flags & cudaEventInterprocess) == 0 || (flags & cudaEventDisableTiming) != 0);
+    Handles<Event>::create(event, {flags});
+  });
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return cudaEventCreateWithFlags(event, 0); }
@@ -92,6 +95,7 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
     const auto record = [event] { Handles<Event>::at(event).time = std::chrono::steady_clock::now(); };
     const bool only_orders = stream_at(stream).capturing() != nullptr && flags != cudaEventRecordExternal;
     Handles<Event>::at(event).capture = only_orders ? stream_at(stream).capture : nullptr;
+    Handles<Event>::at(event).progress = stream_at(stream).progress;
     if (!only_orders) submit(stream, cudaGraphNodeTypeEventRecord, record);
   });
 }
@@ -114,31 +118,52 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
   });
 }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   return api([&] {
-    Stream& waiting = stream_at(stream);
-    const std::shared_ptr<Capture>& capture = Handles<Event>::at(event).capture;
-    if (capture && capture->graph) waiting.capture = capture;
+    Stream& waiting = stream_for_work(stream);
+    Capture* const own = waiting.capturing();
+    const Event& awaited = Handles<Event>::at(event);
+    if (awaited.capture && awaited.capture->graph) {
+      if (is_legacy(stream)) spoil(*awaited.capture, cudaErrorStreamCaptureImplicit);
+      if (own != nullptr && own != awaited.capture.get()) spoil(*own, cudaErrorStreamCaptureMerge);
+      waiting.join(awaited.capture, awaited.progress);
+    } else if (own != nullptr && awaited.time && !awaited.capture && flags != cudaEventWaitExternal) {
+      spoil(*own, cudaErrorStreamCaptureIsolation);
+    }
   });
 }
 
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   return api([&] {
     static unsigned long long captures = 0;
-    require(stream != nullptr && stream != cudaStreamLegacy, cudaErrorStreamCaptureUnsupported);
-    require(stream_at(stream).capturing() == nullptr, cudaErrorIllegalState);
-    stream_at(stream).capture = std::make_shared<Capture>(Capture{.origin = stream, .id = ++captures});
+    require(!is_legacy(stream), cudaErrorStreamCaptureUnsupported);
+    Stream& origin = stream_at(stream);
+    require(origin.capturing() == nullptr, cudaErrorIllegalState);
+    origin.join(open_captures().emplace_back(
+                    std::make_shared<Capture>(Capture{.origin = &origin, .mode = mode, .id = ++captures})),
+                {});
   });
+}
+
+// Which stream the null handle means matters only during a capture, so the other calls need no such twin.
+WARPFIT_EXPORT cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  const cudaError_t error = api([] { is_null_stream_per_thread = true; });
+  return error != cudaSuccess ? error : cudaStreamBeginCapture(stream, mode);
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return api([&] {
-    Capture* const capture = stream_at(stream).capturing();
+    const Stream& origin = stream_at(stream);
+    Capture* const capture = origin.capturing();
     require(capture != nullptr, cudaErrorIllegalState);
-    require(capture->origin == stream, cudaErrorStreamCaptureUnmatched);
+    if (capture->origin != &origin) spoil(*capture, cudaErrorStreamCaptureUnmatched);
+    if (capture->mode != cudaStreamCaptureModeRelaxed && capture->thread != std::this_thread::get_id())
+      spoil(*capture, cudaErrorStreamCaptureWrongThread);
     const std::unique_ptr<Graph> captured = std::move(capture->graph);
+    std::erase(open_captures(), origin.capture);
     out(graph) = nullptr;
     require(!capture->is_spoiled, cudaErrorStreamCaptureInvalidated);
+    if (origin.progress != capture->work) spoil(*capture, cudaErrorStreamCaptureUnjoined);
     Handles<Graph>::create(graph, std::move(*captured));
   });
 }
@@ -148,6 +173,8 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
                                      const cudaGraphNode_t** dependencies,
                                      const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
   return api([&] {
+    require(!is_legacy(stream) || std::ranges::none_of(open_captures(), &Capture::has_blocking_stream),
+            cudaErrorStreamCaptureImplicit);
     const Capture* const capture = stream_at(stream).capturing();
     out(status) = capture == nullptr    ? cudaStreamCaptureStatusNone
                   : capture->is_spoiled ? cudaStreamCaptureStatusInvalidated
@@ -163,6 +190,5 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
-  return api([&] { std::swap(out(mode), current); });
+  return api([&] { std::swap(out(mode), thread_capture_mode); });
 }

@@ -1,5 +1,7 @@
 #include "intake/stand_in/streams.hpp"
 
+#include <fmt/format.h>
+
 namespace warpfit::stand_in {
 
 Node& Graph::add(cudaGraphNodeType type, Work work) {
@@ -28,25 +30,70 @@ void Graph::run() const {
   for (const std::size_t index : order()) nodes[index].work();
 }
 
+void Stream::join(const std::shared_ptr<Capture>& joined, const Progress& reached) {
+  if (std::exchange(capture, joined) != joined) progress.clear();
+  for (const auto& [stream, count] : reached) progress[stream] = std::max(progress[stream], count);
+  capture->has_blocking_stream |= (flags & cudaStreamNonBlocking) == 0;
+}
+
+std::vector<std::shared_ptr<Capture>>& open_captures() {
+  static auto* const captures = new std::vector<std::shared_ptr<Capture>>;
+  return *captures;
+}
+
+bool is_legacy(cudaStream_t handle) {
+  return handle == cudaStreamLegacy || (handle == nullptr && !is_null_stream_per_thread);
+}
+
 Stream& stream_at(cudaStream_t handle) {
   static auto* const legacy = new Stream;
   thread_local auto* const own = new Stream;
-  if (handle == nullptr || handle == cudaStreamLegacy) return *legacy;
-  return handle == cudaStreamPerThread ? *own : Handles<Stream>::at(handle);
+  if (is_legacy(handle)) return *legacy;
+  return handle == nullptr || handle == cudaStreamPerThread ? *own : Handles<Stream>::at(handle);
 }
 
-void submit(cudaStream_t stream, cudaGraphNodeType type, Work work) {
-  Capture* const capture = stream_at(stream).capturing();
-  if (capture == nullptr) return work();
+Stream& stream_for_work(cudaStream_t handle) {
+  for (const auto& capture : open_captures()) {
+    if (is_legacy(handle) && capture->has_blocking_stream) spoil(*capture, cudaErrorStreamCaptureImplicit);
+  }
+  return stream_at(handle);
+}
+
+Node* submit(cudaStream_t stream, cudaGraphNodeType type, Work work) {
+  Stream& own = stream_for_work(stream);
+  Capture* const capture = own.capturing();
+  if (capture == nullptr) {
+    work();
+    return nullptr;
+  }
   require(!capture->is_spoiled, cudaErrorStreamCaptureInvalidated);
+  own.progress[&own] = ++capture->work[&own];
   Node& node = capture->graph->add(type, std::move(work));
   if (node.index != 0) node.dependencies = {node.index - 1};
+  return &node;
+}
+
+void spoil(Capture& capture, cudaError_t code) {
+  if (!std::exchange(capture.is_spoiled, true)) {
+    runtime().ledger.add_problem(fmt::format("a stream capture fails with {} ({}), so its launches never ran",
+                                             cudaGetErrorName(code), cudaGetErrorString(code)));
+  }
+  throw Failure{code};
 }
 
 void require_not_capturing(Capture* capture) {
-  if (capture == nullptr) return;
-  capture->is_spoiled = true;
-  throw Failure{cudaErrorStreamCaptureUnsupported};
+  if (capture != nullptr) spoil(*capture, cudaErrorStreamCaptureUnsupported);
+}
+
+void require_no_strict_capture() {
+  if (thread_capture_mode == cudaStreamCaptureModeRelaxed) return;
+  for (const auto& capture : open_captures()) {
+    const bool forbids = capture->thread == std::this_thread::get_id()
+                             ? capture->mode != cudaStreamCaptureModeRelaxed
+                             : capture->mode == cudaStreamCaptureModeGlobal &&
+                                   thread_capture_mode == cudaStreamCaptureModeGlobal;
+    if (forbids) spoil(*capture, cudaErrorStreamCaptureUnsupported);
+  }
 }
 
 }  // namespace warpfit::stand_in

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <thread>
+
 #include "intake/stand_in/runtime.hpp"
 
 namespace warpfit::stand_in {
@@ -11,6 +14,7 @@ struct Node {
   Work work;
   std::vector<std::size_t> dependencies{};
   std::size_t index = 0;
+  std::uint64_t address = 0;  // that it allocates
 };
 
 struct Graph {
@@ -22,11 +26,19 @@ struct Graph {
   std::deque<Node> nodes;
 };
 
+struct Stream;
+// How much of each stream's captured work comes before some point.
+using Progress = std::map<const Stream*, std::size_t>;
+
 // The streams that record into one graph. Their work is kept in the order in which it was given.
 struct Capture {
-  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
-  cudaStream_t origin = nullptr;
+  std::unique_ptr<Graph> graph = std::make_unique<Graph>();  // null once it has ended
+  const Stream* origin = nullptr;
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
+  std::thread::id thread = std::this_thread::get_id();
   unsigned long long id = 0;
+  Progress work{};
+  bool has_blocking_stream = false;
   bool is_spoiled = false;
 };
 
@@ -34,9 +46,18 @@ struct Stream {
   unsigned flags = 0;
   int priority = 0;
   std::shared_ptr<Capture> capture{};
+  Progress progress{};
 
   // Null unless it is capturing.
   Capture* capturing() const { return capture && capture->graph ? capture.get() : nullptr; }
+  void join(const std::shared_ptr<Capture>& joined, const Progress& reached);
+};
+
+struct Event {
+  unsigned flags = 0;
+  std::optional<std::chrono::steady_clock::time_point> time{};
+  std::shared_ptr<Capture> capture{};  // in which it was last recorded
+  Progress progress{};
 };
 
 // Objects that the program holds by address. A stale one is an error, and not a crash.
@@ -66,12 +87,27 @@ class Handles {
   }
 };
 
+inline constexpr int greatest_priority = -5;
+
+// Set in a program built with --default-stream=per-thread.
+inline bool is_null_stream_per_thread = false;
+inline thread_local cudaStreamCaptureMode thread_capture_mode = cudaStreamCaptureModeGlobal;
+
+// Those that have not ended.
+std::vector<std::shared_ptr<Capture>>& open_captures();
+
+bool is_legacy(cudaStream_t handle);
 Stream& stream_at(cudaStream_t handle);
+// The legacy stream waits for every blocking one, so it cannot be used while one of those is capturing.
+Stream& stream_for_work(cudaStream_t handle);
 
-// Does the work now, unless the stream is capturing.
-void submit(cudaStream_t stream, cudaGraphNodeType type, Work work);
+// Does the work now, unless the stream is capturing. Gives the node that keeps it then.
+Node* submit(cudaStream_t stream, cudaGraphNodeType type, Work work);
 
-// For what cannot be captured: it fails, and spoils the capture.
+// For what a capture does not allow: the call fails, and so will the capture.
+[[noreturn]] void spoil(Capture& capture, cudaError_t code);
 void require_not_capturing(Capture* capture);
+// For calls such as cudaMalloc, which a graph would not repeat.
+void require_no_strict_capture();
 
 }  // namespace warpfit::stand_in

@@ -63,7 +63,14 @@ void for_each_row(const cudaExtent& extent, const Visit& visit) {
 }
 
 void copy(const Side& to, const Side& from, const cudaExtent& extent) {
-  for (std::size_t layer = 0; layer < extent.depth && from.is_on_device() && !to.is_on_device(); ++layer)
+  const auto [low, high] = std::minmax({to.address(0, 0), from.address(0, 0)});
+  if (to.is_on_device() && low != high && high - low < extent.width) {
+    runtime().ledger.add_fault(
+        {{"race", Severity::error, "this copy overwrites its own source, in no set order",
+          "copy through a second buffer"}});
+  }
+  const bool is_copy_back = from.is_on_device() && !to.is_on_device() && !runtime().is_capturing_launches();
+  for (std::size_t layer = 0; layer < extent.depth && is_copy_back; ++layer)
     runtime().ledger.check_copy_back(*from.allocation,
                                      {from.offset(0, layer), extent.width, extent.height, from.box.pitch});
   for_each_row(extent, [&](std::size_t row, std::size_t layer) {
@@ -98,7 +105,10 @@ Work prepare_copy(Box to, Box from, cudaExtent extent, cudaMemcpyKind kind) {
 
 Work prepare_copy(const cudaMemcpy3DParms& copy) {
   if (copy.srcArray != nullptr || copy.dstArray != nullptr) not_covered("CUDA arrays");
-  const auto box = [](const cudaPitchedPtr& whole, const cudaPos& at) {
+  const auto box = [&](const cudaPitchedPtr& whole, const cudaPos& at) {
+    // It must not run on into the next row or layer.
+    require(at.x == 0 || at.x + copy.extent.width <= whole.pitch);
+    require(at.z + copy.extent.depth <= 1 || at.y + copy.extent.height <= whole.ysize);
     const std::size_t layer = whole.pitch * whole.ysize;
     return Box{static_cast<char*>(whole.ptr) + at.x + at.y * whole.pitch + at.z * layer, whole.pitch, layer};
   };
@@ -107,6 +117,7 @@ Work prepare_copy(const cudaMemcpy3DParms& copy) {
 
 Work prepare_fill(Box to, cudaExtent extent, unsigned value, unsigned element_bytes) {
   if (is_empty(extent)) return [] {};
+  require(extent.height == 1 || to.pitch >= extent.width);
   locate(to, extent, true);
   return [=] {
     const Side side = locate(to, extent, true);

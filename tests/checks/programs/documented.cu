@@ -1,0 +1,232 @@
+// What the runtime's documentation promises, where no answer of a GPU is recorded. The argument is the case.
+#include <cassert>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <thread>
+
+#define EXPECT(...)                                       \
+  if (!(__VA_ARGS__)) {                                   \
+    std::printf("line %d: %s\n", __LINE__, #__VA_ARGS__); \
+    std::exit(1);                                         \
+  }
+
+__device__ int counter = 7;
+__device__ int* const counter_at = &counter;
+__managed__ int shared_counter;
+
+__global__ void count() {
+  ++*counter_at;
+  ++shared_counter;
+}
+__global__ void fails(int value) { assert(value == 0); }
+__global__ void hoard(size_t bytes) { *static_cast<char*>(malloc(bytes)) = 1; }
+
+cudaStream_t new_stream(unsigned flags = 0) {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithFlags(&stream, flags);
+  return stream;
+}
+
+cudaStream_t capturing(unsigned flags = 0, cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal) {
+  cudaStream_t stream = new_stream(flags);
+  EXPECT(cudaStreamBeginCapture(stream, mode) == cudaSuccess);
+  count<<<1, 1, 0, stream>>>();
+  return stream;
+}
+
+cudaGraph_t graph = nullptr;
+
+cudaError_t end(cudaStream_t stream) { return cudaStreamEndCapture(stream, &graph); }
+
+cudaEvent_t recorded(cudaStream_t stream) {
+  cudaEvent_t event = nullptr;
+  cudaEventCreate(&event);
+  cudaEventRecord(event, stream);
+  return event;
+}
+
+void device() {
+  int value = 0;
+  size_t limit = 0;
+  EXPECT(cudaDeviceGetAttribute(&value, cudaDevAttrL2CacheSize, 0) == cudaSuccess && value == 50 << 20);
+  EXPECT(cudaDeviceGetAttribute(&value, cudaDevAttrClockRate, 0) == cudaSuccess && value == 1'980'000);
+  EXPECT(cudaDeviceGetLimit(&limit, cudaLimitDevRuntimeSyncDepth) == cudaErrorUnsupportedLimit);
+  EXPECT(cudaSetDeviceFlags(0x100) == cudaErrorInvalidValue);
+  cudaStream_t stream = nullptr;
+  cudaEvent_t event = nullptr;
+  cudaStreamCreateWithPriority(&stream, 0, -100);
+  EXPECT(cudaStreamGetPriority(stream, &value) == cudaSuccess && value == -5);
+  EXPECT(cudaStreamCreateWithFlags(&stream, 2) == cudaErrorInvalidValue);
+  EXPECT(cudaEventCreateWithFlags(&event, cudaEventInterprocess) == cudaErrorInvalidValue);
+}
+
+void memory() {
+  char* plain = nullptr;
+  char* managed = nullptr;
+  static char host[256];
+  const cudaMemLocation gpu{cudaMemLocationTypeDevice, 0};
+  cudaMalloc(&plain, 256);
+  EXPECT(cudaMallocManaged(&managed, 256, 0) == cudaErrorInvalidValue);
+  cudaMallocManaged(&managed, 256);
+  EXPECT(cudaMemPrefetchAsync(managed, 256, gpu, 0) == cudaSuccess);
+  EXPECT(cudaMemPrefetchAsync(managed, 1 << 20, gpu, 0) == cudaErrorInvalidValue);
+  EXPECT(cudaMemPrefetchAsync(managed, 256, {cudaMemLocationTypeDevice, 1}, 0) == cudaErrorInvalidDevice);
+  EXPECT(cudaMemPrefetchAsync(plain, 256, gpu, 0) == cudaErrorInvalidValue);
+  EXPECT(cudaMemAdvise(plain, 256, cudaMemAdviseSetReadMostly, gpu) == cudaErrorInvalidValue);
+  EXPECT(cudaStreamAttachMemAsync(new_stream(), managed, 8) == cudaErrorInvalidValue);
+  EXPECT(cudaHostGetDevicePointer(&managed, plain, 0) == cudaErrorInvalidValue);
+  EXPECT(cudaHostRegister(host + 64, 64, 0) == cudaSuccess);
+  EXPECT(cudaHostRegister(host, 256, 0) == cudaErrorHostMemoryAlreadyRegistered);
+  EXPECT(cudaMemset2D(plain, 8, 0, 16, 2) == cudaErrorInvalidValue);
+  const cudaMemcpy3DParms copy{nullptr,          {},        {host, 8, 8, 2},  nullptr, {},
+                               {plain, 8, 8, 2}, {8, 3, 2}, cudaMemcpyDefault};
+  EXPECT(cudaMemcpy3D(&copy) == cudaErrorInvalidValue);
+
+  cudaMemPool_t pool = nullptr;
+  cudaMemPool_t current = nullptr;
+  const cudaMemPoolProps properties{cudaMemAllocationTypePinned, cudaMemHandleTypeNone, gpu};
+  int is_enabled = 0;
+  cudaMemPoolCreate(&pool, &properties);
+  cudaDeviceSetMemPool(0, pool);
+  EXPECT(cudaDeviceGetMemPool(&current, 0) == cudaSuccess && current == pool);
+  cudaMemPoolGetAttribute(pool, cudaMemPoolReuseAllowOpportunistic, &is_enabled);
+  EXPECT(is_enabled == 1 && cudaMemPoolDestroy(pool) == cudaSuccess);
+  EXPECT(cudaDeviceGetMemPool(&current, 0) == cudaSuccess &&
+         cudaMemPoolDestroy(current) == cudaErrorInvalidValue);
+}
+
+void reset() {
+  void* pinned = nullptr;
+  void* pooled = nullptr;
+  cudaStream_t stream = new_stream();
+  cudaMallocHost(&pinned, 8);
+  cudaMallocAsync(&pooled, 8, stream);
+  cudaDeviceSetLimit(cudaLimitStackSize, 4096);
+  cudaFuncSetAttribute(count, cudaFuncAttributeMaxDynamicSharedMemorySize, 100'000);
+  count<<<1, 1>>>();
+  EXPECT(cudaDeviceReset() == cudaSuccess);
+  count<<<1, 1>>>();
+  int value = 0;
+  size_t limit = 0;
+  cudaFuncAttributes attributes{};
+  EXPECT(cudaMemcpyFromSymbol(&value, counter, sizeof value) == cudaSuccess && value == 8 &&
+         shared_counter == 1);
+  EXPECT(cudaFreeHost(pinned) == cudaErrorInvalidValue && cudaFree(pooled) == cudaSuccess);
+  EXPECT(cudaStreamQuery(stream) != cudaSuccess);
+  EXPECT(cudaDeviceGetLimit(&limit, cudaLimitStackSize) == cudaSuccess && limit == 1024);
+  EXPECT(cudaFuncGetAttributes(&attributes, count) == cudaSuccess &&
+         attributes.maxDynamicSharedSizeBytes == 49152);
+}
+
+void graphs() {
+  void* buffer = nullptr;
+  cudaStream_t stream = capturing(cudaStreamNonBlocking, cudaStreamCaptureModeRelaxed);
+  EXPECT(cudaMalloc(&buffer, 8) == cudaSuccess && cudaMemset(buffer, 0, 8) == cudaSuccess);
+  EXPECT(cudaFreeAsync(buffer, stream) == cudaErrorInvalidValue && end(stream) == cudaSuccess);
+  cudaGraphNode_t foreign = nullptr;
+  size_t one = 1;
+  cudaGraphGetNodes(graph, &foreign, &one);
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphInstantiate(&executable, graph);
+
+  cudaGraphNode_t first = nullptr;
+  cudaGraphNode_t second = nullptr;
+  cudaGraphExecUpdateResultInfo update{};
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddEmptyNode(&first, graph, nullptr, 0);
+  cudaGraphExecUpdate(executable, graph, &update);
+  EXPECT(update.result == cudaGraphExecUpdateErrorNodeTypeChanged);
+  EXPECT(cudaGraphAddEmptyNode(&second, graph, &foreign, 1) == cudaErrorInvalidValue);
+  EXPECT(cudaGraphAddEmptyNode(&second, graph, &first, 1) == cudaSuccess);
+  EXPECT(cudaGraphAddDependencies(graph, &first, &second, nullptr, 1) == cudaErrorInvalidValue);
+}
+
+void spoiled_captures() {
+  void* buffer = nullptr;
+  cudaStream_t stream = capturing();
+  EXPECT(cudaMalloc(&buffer, 8) == cudaErrorStreamCaptureUnsupported);
+  EXPECT(end(stream) == cudaErrorStreamCaptureInvalidated);
+
+  stream = capturing();
+  cudaStreamCaptureStatus status{};
+  EXPECT(cudaStreamIsCapturing(nullptr, &status) == cudaErrorStreamCaptureImplicit);
+  EXPECT(cudaMemcpyToSymbol(counter, &status, 4) == cudaErrorStreamCaptureImplicit);
+  EXPECT(end(stream) == cudaErrorStreamCaptureInvalidated);
+
+  stream = capturing();
+  cudaStream_t branch = new_stream();
+  cudaStreamWaitEvent(branch, recorded(stream));
+  count<<<1, 1, 0, branch>>>();
+  EXPECT(end(stream) == cudaErrorStreamCaptureUnjoined && graph == nullptr);
+
+  stream = capturing();
+  EXPECT(cudaEventQuery(recorded(stream)) == cudaErrorCapturedEvent);
+  EXPECT(end(stream) == cudaErrorStreamCaptureInvalidated);
+
+  stream = capturing();
+  branch = capturing();
+  EXPECT(cudaStreamWaitEvent(stream, recorded(branch)) == cudaErrorStreamCaptureMerge);
+  EXPECT(cudaStreamWaitEvent(branch, recorded(new_stream())) == cudaErrorStreamCaptureIsolation);
+  std::thread([&] { EXPECT(end(stream) == cudaErrorStreamCaptureWrongThread); }).join();
+}
+
+void graph_keeps_memory() {
+  void* buffer = nullptr;
+  cudaStream_t stream = capturing();
+  cudaMallocAsync(&buffer, 8, stream);
+  end(stream);
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphInstantiate(&executable, graph);
+  EXPECT(cudaGraphLaunch(executable, stream) == cudaSuccess);
+  EXPECT(cudaGraphLaunch(executable, stream) == cudaErrorInvalidValue);
+  cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagAutoFreeOnLaunch);
+  EXPECT(cudaGraphLaunch(executable, stream) == cudaSuccess);
+}
+
+void null_stream_captured() {
+  EXPECT(cudaStreamBeginCapture(nullptr, cudaStreamCaptureModeGlobal) == cudaSuccess);
+  count<<<1, 1>>>();
+  EXPECT(end(cudaStreamPerThread) == cudaSuccess && shared_counter == 0);
+}
+
+void after_failure() {
+  static cudaError_t told = cudaSuccess;
+  fails<<<1, 1>>>(1);
+  cudaStreamAddCallback(
+      nullptr, [](cudaStream_t, cudaError_t error, void*) { told = error; }, nullptr, 0);
+  EXPECT(cudaDeviceSynchronize() == cudaErrorAssert && told == cudaErrorAssert);
+  cudaDeviceReset();
+  EXPECT(cudaDeviceSynchronize() == cudaErrorAssert);
+}
+
+void wrong_streams() {
+  cudaStream_t stream = new_stream();
+  cudaStreamDestroy(stream);
+  count<<<1, 1, 0, stream>>>();
+  capturing();
+  count<<<1, 1>>>();
+}
+
+void faulty_copies() {
+  char* buffer = nullptr;
+  char host[64];
+  cudaMalloc(&buffer, 32);
+  for (const size_t bytes : {32, 64}) cudaMemcpy(host, buffer, bytes, cudaMemcpyDeviceToHost);
+  cudaMemcpy(buffer + 4, buffer, 16, cudaMemcpyDeviceToDevice);
+}
+
+int main(int, char** words) {
+  const std::string name = words[1];
+  if (name == "plain") device(), memory(), graphs(), reset();
+  if (name == "spoiled_captures") spoiled_captures();
+  if (name == "graph_keeps_memory") graph_keeps_memory();
+  if (name == "null_stream_captured") null_stream_captured();
+  if (name == "after_failure") after_failure();
+  if (name == "wrong_streams") wrong_streams();
+  if (name == "faulty_copies") faulty_copies();
+  if (name == "larger_heap") cudaDeviceSetLimit(cudaLimitMallocHeapSize, 32 << 20);
+  if (name == "heap" || name == "larger_heap") hoard<<<1, 4>>>(4 << 20);
+  if (name == "cooperative") cudaLaunchCooperativeKernel(count, 1, 1, nullptr);
+  if (name == "null_stream_captured") count<<<1, 1>>>();
+}
