@@ -33,7 +33,7 @@ std::string describe(CUresult code) {
 
 bool is_kernel_fault(CUresult code) {
   return code == CUDA_ERROR_ILLEGAL_ADDRESS || code == CUDA_ERROR_LAUNCH_TIMEOUT ||
-         code == CUDA_ERROR_ASSERT ||
+         code == CUDA_ERROR_ASSERT || code == CUDA_ERROR_CONTAINED || code == CUDA_ERROR_TENSOR_MEMORY_LEAK ||
          (code >= CUDA_ERROR_HARDWARE_STACK_ERROR && code <= CUDA_ERROR_LAUNCH_FAILED);
 }
 

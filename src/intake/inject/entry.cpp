@@ -21,6 +21,7 @@ struct Injection {
   Recorder recorder;
   std::mutex tally_mutex;
   Tally tally;
+  std::atomic<bool> has_records = false;
   pid_t process = getpid();
 };
 
@@ -66,24 +67,31 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
 }
 
 void CUPTIAPI on_buffer_wanted(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+  // From now on, CUPTI keeps its last records until the program exits.
+  if (!injection->has_records.exchange(true)) guarded([] { injection->parts.set_unfinished(true); });
   *bytes = 1 << 20;
   *buffer = static_cast<std::uint8_t*>(std::calloc(*bytes, 1));
   *most_records = 0;
 }
 
-void CUPTIAPI on_buffer_filled(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t,
+void CUPTIAPI on_buffer_filled(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t,
                                std::size_t bytes) {
   guarded([&] {
     const std::scoped_lock lock(injection->tally_mutex);
     injection->tally.add_records(buffer, bytes);
     injection->parts.replace_tally(injection->tally.launches());
+    std::size_t dropped = 0;
+    if (cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
+      throw Error("CUPTI dropped the records of {} launches", dropped);
   });
   std::free(buffer);
 }
 
 void on_exit() {
   // A forked child inherits this handler, but not CUPTI's threads.
-  if (getpid() == injection->process) cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (getpid() != injection->process) return;
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  guarded([] { injection->parts.set_unfinished(false); });
 }
 
 void check(CUptiResult result) {

@@ -1,5 +1,6 @@
 #include "intake/inject/memory_calls.hpp"
 
+#include "driver/driver.hpp"
 #include "intake/inject/call_data.hpp"
 
 namespace warpfit::inject {
@@ -14,6 +15,7 @@ void follow_free(CUpti_CallbackId call, const CUpti_CallbackData& data, Allocati
     case CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync_ptsz:
     case CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost:
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostUnregister:
+    case CUPTI_DRIVER_TRACE_CBID_cuIpcCloseMemHandle:
       // Each takes the address first.
       return allocations.remove(parameters<cuMemFree_v2_params>(data).dptr);
     case CUPTI_DRIVER_TRACE_CBID_cuMemUnmap: {
@@ -50,6 +52,18 @@ void follow_allocation(CUpti_CallbackId call, const CUpti_CallbackData& data, bo
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostRegister_v2: {
       const auto& registered = parameters<cuMemHostRegister_v2_params>(data);
       return allocations.add(address_of(registered.p), registered.bytesize, MemoryKind::host);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuIpcOpenMemHandle_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemPoolImportPointer:
+    case CUPTI_DRIVER_TRACE_CBID_cuExternalMemoryGetMappedBuffer:
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphicsResourceGetMappedPointer_v2: {
+      // These map memory that another process or API owns. Each gives the address first.
+      CUdeviceptr base = 0;
+      std::size_t bytes = 0;
+      if (WARPFIT_TRY(cuMemGetAddressRange, &base, &bytes,
+                      *parameters<cuMemPoolImportPointer_params>(data).ptr_out) == CUDA_SUCCESS)
+        allocations.add(base, bytes, MemoryKind::device);
+      return;
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemMap: {
       const auto& map = parameters<cuMemMap_params>(data);

@@ -20,10 +20,19 @@ void Parts::replace_tally(const std::vector<Launch>& launches) {
   write_part(directory_, process_ + "-tally", launches);
 }
 
+void Parts::set_unfinished(bool is_unfinished) {
+  write_part(
+      directory_, process_ + "-unfinished", {},
+      is_unfinished || has_unwritten_loss_
+          ? "a process crashed, skipped its exit handlers or filled the disk, so launches may be missing"
+          : "");
+}
+
 void Parts::add_loss(const std::string& cause) noexcept {
   try {
     write_part(directory_, next_name(), {}, cause);
   } catch (const std::exception& error) {
+    has_unwritten_loss_ = true;
     std::fprintf(stderr, "warpfit: %s; %s\n", cause.c_str(), error.what());
   }
 }

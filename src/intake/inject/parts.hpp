@@ -18,6 +18,8 @@ class Parts {
 
   void add(const Launch& launch);
   void replace_tally(const std::vector<Launch>& launches);
+  // Until this is undone, the capture counts as incomplete. It stays so once a loss has gone unwritten.
+  void set_unfinished(bool is_unfinished);
   // Never throws, since it is the last resort of the callbacks.
   void add_loss(const std::string& cause) noexcept;
 
@@ -27,6 +29,7 @@ class Parts {
   fs::path directory_;
   std::string process_;
   std::atomic<int> written_{0};
+  std::atomic<bool> has_unwritten_loss_{false};
 };
 
 }  // namespace warpfit::inject

@@ -30,7 +30,8 @@ CallInProgress& this_call() {
 
 bool starts_gpu_work(std::string_view name) {
   return std::ranges::any_of(
-      std::array{"cuLaunch", "cuMem", "cuGraphLaunch", "cuStreamBeginCapture", "cuStreamWrite"},
+      std::array{"cuLaunch", "cuMem", "cuGraphLaunch", "cuStreamBeginCapture", "cuStreamWrite",
+                 "cuStreamBatchMemOp", "cuIpc", "cuExternalMemory", "cuGraphicsResourceGetMappedPointer"},
       [name](const char* prefix) { return name.starts_with(prefix); });
 }
 
@@ -74,7 +75,7 @@ bool Recorder::wants_snapshot(const LaunchCall& call) {
   if (!selected->second) return false;
 
   const Quota::Want want = quota_.want(call.symbol, call.shape);
-  if (want == Quota::Want::too_many_shapes) {
+  if (want == Quota::Want::too_many_shapes && passed_over_.emplace(call.symbol, call.shape).second) {
     Launch launch = call.describe();
     launch.obstacle = quota_.why_passed_over();
     parts_.add(launch);
@@ -101,7 +102,7 @@ void Recorder::begin_snapshot(const LaunchCall& call) {
     if (!alone) throw Error("another thread of the program never left the driver");
     require_replayable(call);
     if (!wait_for_gpu(call.context)) throw Error("other kernels kept running beside it");
-    launch.snapshots.push_back(take_snapshot(call, modules_, allocations_, parts_.directory()));
+    launch.snapshots.push_back(take_snapshot(call, modules_, allocations_, parts_.directory(), room_));
     this_call().recording = std::move(launch);
     this_call().alone = std::move(alone);
   } catch (const std::exception& error) {
@@ -169,7 +170,11 @@ void Recorder::report_refusal(const LaunchCall& call, CUresult result) {
 void Recorder::follow_objects(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const std::string_view name = data.functionName;
   const CUresult result = result_of(data);
-  if (name.starts_with("cuStreamEndCapture") && graphs_being_built_ > 0) --graphs_being_built_;
+  // With these two answers, the stream is not one that began a capture.
+  const bool ends_nothing =
+      result == CUDA_ERROR_ILLEGAL_STATE || result == CUDA_ERROR_STREAM_CAPTURE_UNMATCHED;
+  if (name.starts_with("cuStreamEndCapture") && !ends_nothing && graphs_being_built_ > 0)
+    --graphs_being_built_;
   if (result != CUDA_SUCCESS) return;
   if (name.starts_with("cuStreamBeginCapture")) ++graphs_being_built_;
   if (name == "cuModuleLoad" || name.starts_with("cuModuleLoadData") || name == "cuModuleLoadFatBinary") {

@@ -43,12 +43,14 @@ class Recorder {
   std::atomic<int> graphs_being_built_{0};
   std::atomic<bool> fault_reported_{false};
   bool gpu_stayed_busy_ = false;  // under the gate
+  Room room_;                     // likewise
 
   std::mutex mutex_;  // for the members below
   Quota quota_;
   std::map<std::string, bool> selected_;
   std::set<std::uint64_t> texture_handles_;
   std::set<std::pair<std::string, Shape>> refused_;
+  std::set<std::pair<std::string, Shape>> passed_over_;
 };
 
 }  // namespace warpfit::inject

@@ -84,7 +84,7 @@ std::vector<Buffer> reachable(const std::vector<Argument>& arguments, std::vecto
   return found;
 }
 
-void store_new_chunks(const std::vector<Buffer>& buffers, const fs::path& directory) {
+void store_new_chunks(const std::vector<Buffer>& buffers, const fs::path& directory, Room& room) {
   std::vector<driver::Transfer> transfers;
   std::set<std::string> queued;
   for (const Buffer& buffer : buffers) {
@@ -96,6 +96,9 @@ void store_new_chunks(const std::vector<Buffer>& buffers, const fs::path& direct
       offset += chunk_bytes;
     }
   }
+  std::uint64_t bytes = 0;
+  for (const driver::Transfer& transfer : transfers) bytes += transfer.memory.bytes;
+  room.take(directory, bytes);
   driver::save_chunks(transfers, [] { making_own_calls = true; });
 }
 
@@ -115,7 +118,7 @@ bool wait_until_idle(CUcontext context, std::chrono::milliseconds limit) {
 }
 
 Snapshot take_snapshot(const LaunchCall& call, Modules& modules, const Allocations& allocations,
-                       const fs::path& directory) {
+                       const fs::path& directory, Room& room) {
   CUfunction function = call.function();
   CUmodule module = nullptr;
   WARPFIT_CHECK(cuFuncGetModule, &module, function);
@@ -127,7 +130,7 @@ Snapshot take_snapshot(const LaunchCall& call, Modules& modules, const Allocatio
                     driver::attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)};
   if (const fs::path file = blob_path(directory, snapshot.cubin); !fs::exists(file)) write_file(file, *cubin);
   snapshot.buffers = reachable(snapshot.arguments, variables_of(module, *cubin), allocations.list());
-  store_new_chunks(snapshot.buffers, directory);
+  store_new_chunks(snapshot.buffers, directory, room);
   return snapshot;
 }
 

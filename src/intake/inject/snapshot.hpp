@@ -5,6 +5,7 @@
 #include "intake/inject/allocations.hpp"
 #include "intake/inject/launch_call.hpp"
 #include "intake/inject/modules.hpp"
+#include "launch/quota.hpp"
 #include "support/files.hpp"
 
 namespace warpfit::inject {
@@ -15,7 +16,7 @@ bool wait_until_idle(CUcontext context, std::chrono::milliseconds limit);
 
 // Stores the kernel's code and all memory that its arguments and variables lead to. The GPU must be idle.
 Snapshot take_snapshot(const LaunchCall& call, Modules& modules, const Allocations& allocations,
-                       const fs::path& directory);
+                       const fs::path& directory, Room& room);
 
 // Notes what the program's own launch left in memory, which a replay must then reproduce.
 void note_results(Snapshot& snapshot);
