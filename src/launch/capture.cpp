@@ -54,6 +54,42 @@ InputError damaged(const fs::path& directory, std::string_view cause) {
                     cause);
 }
 
+// The conversions would cut a number down to its field, and say nothing.
+void require_sane_numbers(const fs::path& directory, const json& value, const std::string& key,
+                          int depth = 0) {
+  constexpr double most_exact = 0x1p53;
+  static const std::map<std::string, std::pair<double, double>> ranges{
+      {"address", {0, 0x1p62}},
+      {"arguments", {0, UINT8_MAX}},
+      {"block", {0, UINT32_MAX}},
+      {"bytes", {0, 0x1p40}},
+      {"count", {0, most_exact}},
+      {"exit_code", {INT32_MIN, INT32_MAX}},
+      {"grid", {0, UINT32_MAX}},
+      {"line", {0, INT32_MAX}},
+      {"shared_bytes", {0, UINT32_MAX}},
+      {"shared_carveout", {-1, 100}},
+      {"total_microseconds", {0, most_exact}},
+      {"registers", {0, 1 << 16}},
+      {"barriers", {0, 1 << 16}},
+      {"cluster", {0, UINT32_MAX}},
+      {"static_shared", {0, 1 << 24}},
+      {"capability", {0, 1 << 16}},
+      {"max_threads", {0, 1 << 16}},
+      {"min_blocks", {0, INT32_MAX}},
+      {"spilled_bytes", {0, INT32_MAX}}};
+  if (depth > 16) throw damaged(directory, "it nests too deeply");
+  if (value.is_structured()) {
+    for (const auto& item : value.items())
+      require_sane_numbers(directory, item.value(), value.is_object() ? item.key() : key, depth + 1);
+  } else if (const auto range = ranges.find(key); value.is_number() && range != ranges.end()) {
+    const double number = value;
+    if (number < range->second.first || number > range->second.second ||
+        (value.is_number_float() && key != "total_microseconds"))
+      throw damaged(directory, fmt::format("{} is {}", key, value.dump()));
+  }
+}
+
 }  // namespace
 
 fs::path blob_path(const fs::path& directory, const std::string& name) {
@@ -80,10 +116,11 @@ Capture load_capture(const fs::path& directory) {
   try {
     const json manifest = json::parse(read_file(directory / manifest_name));
     if (manifest.at("format") != format_name) throw damaged(directory, "another program wrote it");
-    if (const int version = manifest.at("version"); version > capture_version) {
+    if (const double version = manifest.at("version"); version > capture_version) {
       throw InputError("the capture in {} has version {}, and this warpfit reads up to {}. Update warpfit",
                        directory.string(), version, capture_version);
     }
+    require_sane_numbers(directory, manifest, "");
     manifest.at("exit_code").get_to(capture.exit_code);
     manifest.at("losses").get_to(capture.losses);
     manifest.at("launches").get_to(capture.launches);

@@ -42,8 +42,8 @@ constexpr auto fields = std::to_array<Field>({
 double number_in(const Json& value, std::string_view name, bool may_be_zero = false) {
   if (may_be_zero && value == 0) return 0;
   // Far beyond any GPU, and yet no time overflows.
-  if (!value.is_number() || value < 1e-6 || value > 1e12)
-    throw InputError("{} must be a number from 1e-6 to 1e12, and is {}", name, value.dump());
+  if (!value.is_number() || value < 1e-12 || value > 1e12)
+    throw InputError("{} must be a number from 1e-12 to 1e12, and is {}", name, value.dump());
   return value;
 }
 

@@ -1,5 +1,6 @@
 #include "ptx/body_parser.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "ptx/declarations.hpp"
@@ -148,7 +149,9 @@ class BodyParser {
       operand.name = name;
     }
     operand.is_negated = is_negated;
-    while (lexer_.accept("+") || lexer_.peek() == "-") operand.value += lexer_.take_integer();
+    while (lexer_.accept("+") || lexer_.peek() == "-")
+      operand.value =
+          static_cast<std::int64_t>(operand.value + static_cast<std::uint64_t>(lexer_.take_integer()));
     if (!lexer_.accept("|")) return operand;
     return {.form = Form::list, .items = {operand, parse_operand()}};
   }
@@ -171,7 +174,11 @@ class BodyParser {
 
   void parse_label(std::string_view name) {
     if (lexer_.accept(".branchtargets")) {
-      scopes_[scope_].names[name] = parse_list(";");
+      Operand targets = parse_list(";");
+      // A table of tables would double with each line.
+      if (std::ranges::any_of(targets.items, [](const Operand& item) { return item.form != Form::symbol; }))
+        lexer_.fail("only labels before it");
+      scopes_[scope_].names[name] = std::move(targets);
       return;
     }
     scopes_[scope_].labels[name] = static_cast<std::uint32_t>(function_.body.size());

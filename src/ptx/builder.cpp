@@ -14,6 +14,8 @@ Builder::Builder(const Linkage& linkage, const Function& entry) : linkage_(linka
     const Variable& parameter = entry.variables[index];
     kernel_.parameters.push_back({round_up(kernel_.parameter_bytes, parameter.alignment), &parameter});
     kernel_.parameter_bytes = kernel_.parameters.back().offset + static_cast<std::uint32_t>(parameter.bytes);
+    if (kernel_.parameter_bytes > 1 << 20)
+      throw Error("the kernel's parameters are larger than any GPU takes");
   }
 }
 
@@ -59,7 +61,15 @@ Value Builder::new_register(int words) {
 }
 
 std::uint32_t Builder::place_of(const Module& module, const Position& position, std::uint32_t caller) {
-  if (position.inlined_at >= 0) caller = place_of(module, module.call_sites[position.inlined_at], caller);
+  std::vector<const Position*> calls;
+  for (int at = position.inlined_at; at >= 0 && calls.size() < deepest_inlining;
+       at = module.call_sites[at].inlined_at)
+    calls.push_back(&module.call_sites[at]);
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) caller = place_in(module, **call, caller);
+  return place_in(module, position, caller);
+}
+
+std::uint32_t Builder::place_in(const Module& module, const Position& position, std::uint32_t caller) {
   const auto file = module.files.find(position.file);
   if (file == module.files.end() || position.line == 0) return caller;
   const auto [known, is_new] = places_.try_emplace({file->second.data(), position.line, caller},

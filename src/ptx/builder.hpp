@@ -4,6 +4,9 @@
 
 namespace warpfit::ptx {
 
+// Calls that nest deeper are made at run time, and lines that do lose their outer callers.
+inline constexpr std::size_t deepest_inlining = 256;
+
 // Collects the instructions of a kernel's routines, and numbers what they refer to.
 class Builder {
  public:
@@ -34,6 +37,8 @@ class Builder {
   Value local_address(std::uint32_t object, std::int64_t offset);
 
  private:
+  std::uint32_t place_in(const Module& module, const Position& position, std::uint32_t caller);
+
   const Linkage& linkage_;
   Kernel kernel_;
   Routine* routine_ = nullptr;

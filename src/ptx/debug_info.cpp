@@ -17,22 +17,24 @@ class Types {
   // Through typedefs and qualifiers.
   const Entry* plain(std::uint32_t offset) const {
     const Entry* type = at(offset);
-    while (type != nullptr && is_another_name(*type)) type = at(type->type);
+    for (int steps = 0; type != nullptr && is_another_name(*type); ++steps)
+      type = steps < longest_chain ? at(type->type) : nullptr;
     return type;
   }
 
-  std::uint64_t bytes_of(std::uint32_t offset) const {
+  std::uint64_t bytes_of(std::uint32_t offset, int steps = 0) const {
     const Entry* type = plain(offset);
-    if (type == nullptr) return 0;
+    if (type == nullptr || steps == longest_chain) return 0;
     if (type->tag != Tag::array) return is_pointer(*type) ? sizeof(void*) : type->bytes;
-    std::uint64_t bytes = bytes_of(type->type);
+    std::uint64_t bytes = bytes_of(type->type, steps + 1);
     for (const Entry* dimension : children(*type, Tag::subrange)) bytes *= dimension->count;
     return bytes;
   }
 
   SourceName describe(std::string name, std::uint32_t offset) const {
     const Entry* type = plain(offset);
-    while (type != nullptr && type->tag == Tag::array) type = plain(type->type);
+    for (int steps = 0; type != nullptr && type->tag == Tag::array; ++steps)
+      type = steps < longest_chain ? plain(type->type) : nullptr;
     if (type == nullptr) return {std::move(name), "", 0};
     return {std::move(name), is_pointer(*type) ? "pointer" : std::string(type->name),
             static_cast<std::uint32_t>(bytes_of(type->offset))};
@@ -55,6 +57,8 @@ class Types {
 
  private:
   static constexpr int deepest_member = 3;
+  // Of types that refer to others. A longer one is taken for a loop.
+  static constexpr int longest_chain = 256;
 
   static bool is_pointer(const Entry& type) {
     return type.tag == Tag::pointer || type.tag == Tag::reference || type.tag == Tag::rvalue_reference;
@@ -102,7 +106,7 @@ void name_variables(const std::vector<Entry>& entries, Module& module) {
       variable.source = types.describe(name, declared->type);
       if (variable.space == Space::param) types.find_pointers(name, declared->type, 0, variable.pointers);
     } else if (const std::uint64_t bytes = types.bytes_of(declared->type);
-               bytes != 0 && entry.displacement + bytes <= variable.bytes) {
+               bytes != 0 && bytes <= variable.bytes && entry.displacement <= variable.bytes - bytes) {
       variable.parts.push_back(
           {entry.displacement, static_cast<std::uint32_t>(bytes), types.describe(name, declared->type)});
     }

@@ -9,6 +9,11 @@ namespace {
 
 using Form = Operand::Form;
 
+constexpr std::uint64_t most_alignment = 1 << 20;
+
+// Above what any GPU has, and low enough for offsets of 32 bits where the executor uses those.
+std::uint64_t most_bytes(Space space) { return std::uint64_t{1} << (space == Space::global ? 37 : 22); }
+
 // "name", "generic(name)" or either with "+8".
 Relocation parse_relocation(Lexer& lexer, std::uint64_t offset) {
   Relocation relocation{offset, lexer.take()};
@@ -35,10 +40,12 @@ void parse_initialiser(Lexer& lexer, Type type, Variable& variable) {
     if (lexer.accept("(")) {
       // The number was a mask that picks one byte of an address.
       variable.relocations.push_back(parse_relocation(lexer, variable.initial.size()));
+      if (bits == 0 || type.bytes() != 1) lexer.fail("one byte of an address");
       variable.relocations.back().byte = std::countr_zero(bits) / 8;
       lexer.expect(")");
     }
   } else {
+    if (type.bytes() != sizeof bits) lexer.fail("a number, since the type is too narrow for an address");
     variable.relocations.push_back(parse_relocation(lexer, variable.initial.size()));
   }
   for (int byte = 0; byte < type.bytes(); ++byte, bits >>= 8) variable.initial.push_back(bits & 0xff);
@@ -66,7 +73,7 @@ Variable parse_variable(Lexer& lexer) {
       describes_pointee |= word == "ptr";
       if (word == "v2" || word == "v4") elements = word[1] - '0';
       if (word == "align") {
-        const std::int64_t stated = lexer.take_integer();
+        const std::int64_t stated = lexer.take_integer(most_alignment);
         if (!describes_pointee) alignment = stated;
       } else if (word == "attribute") {
         lexer.expect("(");
@@ -80,7 +87,8 @@ Variable parse_variable(Lexer& lexer) {
   variable.alignment = static_cast<std::uint32_t>(std::max<std::int64_t>({alignment, type.bytes(), 1}));
   while (lexer.accept("[")) {
     variable.is_array = true;
-    variable.bytes *= lexer.at_number() ? lexer.take_integer() : 0;
+    const auto most = most_bytes(variable.space) / std::max<std::uint64_t>(variable.bytes, 1);
+    variable.bytes *= lexer.at_number() ? lexer.take_integer(most) : 0;
     lexer.expect("]");
   }
   if (lexer.accept("=")) parse_initialiser(lexer, type, variable);

@@ -43,6 +43,8 @@ Instance::Instance(Builder& builder, const Function& function, std::uint32_t fra
     if (variable.space != Space::local && (variable.space != Space::param || !variable.is_array)) continue;
     frame_offsets_[index] = round_up(frame_end_, widest_access);
     frame_end_ = frame_offsets_[index] + static_cast<std::uint32_t>(variable.bytes);
+    // So that it cannot wrap. A variable beyond the stack is refused where it is used.
+    frame_end_ = std::min(frame_end_, 2 * stack_bytes);
   }
 }
 

@@ -86,6 +86,13 @@ std::int64_t Lexer::take_integer() {
   return static_cast<std::int64_t>(is_negative ? -value : value);
 }
 
+std::int64_t Lexer::take_integer(std::uint64_t most) {
+  const Lexer before = *this;
+  const std::int64_t value = take_integer();
+  if (static_cast<std::uint64_t>(value) > most) before.fail(fmt::format("at most {}", most));
+  return value;
+}
+
 void Lexer::skip_past(std::string_view token) {
   while (take() != token) {
   }

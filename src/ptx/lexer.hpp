@@ -18,6 +18,8 @@ class Lexer {
   bool accept(std::string_view token);
   void expect(std::string_view token);
   std::int64_t take_integer();
+  // From 0 to `most`.
+  std::int64_t take_integer(std::uint64_t most);
   void skip_past(std::string_view token);
 
   // Held by whatever calls itself, so that no text can exhaust the stack.

@@ -172,6 +172,8 @@ class Lowering {
     builder_.emit(std::move(instruction));
   }
 
+  std::size_t depth() const { return caller_ == nullptr ? 0 : 1 + caller_->depth(); }
+
   bool is_open(const Function& function) const {
     return &instance_.function() == &function || (caller_ != nullptr && caller_->is_open(function));
   }
@@ -199,7 +201,8 @@ class Lowering {
       return;
     } else if (all.size() != callee->results + callee->parameters) {
       throw Unsupported{};
-    } else if (!is_open(*callee) && builder_.routine().code.size() < inlining_limit) {
+    } else if (!is_open(*callee) && depth() < deepest_inlining &&
+               builder_.routine().code.size() < inlining_limit) {
       Instance inlined(builder_, *callee, instance_.frame_end());
       for (std::uint32_t index = 0; index < all.size(); ++index) inlined.bind(index, all[index]);
       return Lowering(builder_, inlined, this).run();

@@ -27,7 +27,9 @@ void parse_attributes(Lexer& lexer, Function& function) {
     if (word != ".maxntid" && word != ".reqntid") continue;
     function.max_threads = 1;
     do {
-      function.max_threads *= static_cast<int>(lexer.take_integer());
+      constexpr int beyond_any_block = 1 << 15;
+      function.max_threads = std::min(
+          function.max_threads * static_cast<int>(lexer.take_integer(beyond_any_block)), beyond_any_block);
     } while (lexer.accept(","));
   }
 }
@@ -37,7 +39,7 @@ void parse_function(Lexer& lexer, Module& module, bool is_visible, Labels& label
   function.module = &module;
   function.is_visible = is_visible;
   function.is_kernel = lexer.take() == ".entry";
-  function.results = parse_parameters(lexer, function);
+  if (!function.is_kernel) function.results = parse_parameters(lexer, function);
   function.name = lexer.take();
   function.parameters = parse_parameters(lexer, function);
   parse_attributes(lexer, function);

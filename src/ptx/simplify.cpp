@@ -155,7 +155,7 @@ class CopyPropagation {
 // named.
 bool is_droppable(const Instruction& instruction) {
   return instruction.role == Role::move || instruction.role == Role::frame_address ||
-         instruction.spelling.text == "not.pred";
+         (instruction.spelling.text == "not.pred" && instruction.out.size() == 1);
 }
 
 void remove_unread(Routine& routine) {

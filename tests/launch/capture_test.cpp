@@ -65,6 +65,20 @@ TEST_F(StoredCapture, DamageIsNamed) {
   expect_refusal("is damaged");
 }
 
+TEST_F(StoredCapture, ANumberThatDoesNotFitItsFieldIsDamage) {
+  const std::vector<std::pair<std::string, json>> slips{{"/launches/0/shape/grid/0", 4294967300},
+                                                        {"/launches/0/count", -1},
+                                                        {"/launches/0/resources/registers", 1e300},
+                                                        {"/launches/0/snapshots/0/arguments/1/0", 256},
+                                                        {"/launches/0/snapshots/0/buffers/0/bytes", 8.5}};
+  for (const auto& [place, value] : slips) {
+    json manifest = json::parse(version_1);
+    manifest[json::json_pointer(place)] = value;
+    folder.write("capture.json", manifest.dump());
+    expect_refusal(" is " + value.dump());
+  }
+}
+
 TEST(Parts, MergeByKernelAndShapeWithTheMostTimeFirst) {
   const TempDirectory directory;
   create_capture_directory(directory.path());

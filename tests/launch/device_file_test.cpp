@@ -26,7 +26,7 @@ class DeviceFile : public testing::Test {
 
 TEST_F(DeviceFile, OpensAsSavedOrAsAnEditorSavesIt) {
   const std::string marked = folder.write("marked.json", "\xef\xbb\xbf" + read_file(edited("\n", "\r\n")));
-  for (const std::string& file : {path, marked, edited("\"8.9\"", "8.9")}) {
+  for (const std::string& file : {path, marked, edited("\"8.9\"", "8.9 /* Ada */")}) {
     const Device device = load_device(file);
     EXPECT_EQ(device.sms, 128);
     EXPECT_EQ(device.architecture.capability, 89);
@@ -36,12 +36,17 @@ TEST_F(DeviceFile, OpensAsSavedOrAsAnEditorSavesIt) {
 }
 
 TEST_F(DeviceFile, NamesWhatIsWrongWithIt) {
-  const std::vector<std::array<std::string, 3>> slips{{"912.5", "0", "dram_gb_per_second must be"},
-                                                      {"912.5", "\"fast\"", "dram_gb_per_second must be"},
-                                                      {"912.5", "912,5", "line"},
-                                                      {"drift", "drfit", "drfit"},
-                                                      {": 128", ": 12.8", "sms must be"},
-                                                      {"\"version\": 1", "\"version\": 2", "Update warpfit"}};
+  const std::vector<std::array<std::string, 3>> slips{
+      {"912.5", "0", "dram_gb_per_second must be"},
+      {"912.5", "\"fast\"", "dram_gb_per_second must be"},
+      {"912.5", "912,5", "line"},
+      {"clock_ghz", "clock_gz", "Did you mean clock_ghz?"},
+      {"\"sms\"", "\"SMs\"", "Did you mean sms?"},
+      {"\"sms\": 128,", "", "lacks \"sms\""},
+      {"\"sms\": 128,", "\"sms\": 64, \"sms\": 128,", "twice"},
+      {"\"version\": 1", "\"version\": \"1\"", "version must be"},
+      {": 128", ": 12.8", "sms must be"},
+      {"\"version\": 1", "\"version\": 2", "Update warpfit"}};
   for (const auto& [from, to, message] : slips) {
     const Finished finished = warpfit({"occupancy", "--device", edited(from, to)});
     EXPECT_EQ(finished.exit_code, 2) << to;

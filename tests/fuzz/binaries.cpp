@@ -1,0 +1,23 @@
+// Any bytes are read as a fatbin and as a cubin, or refused with an Error.
+#include <functional>
+
+#include "emulator/embedded_ptx.hpp"
+#include "intake/inject/cubin.hpp"
+#include "ptx/fatbin.hpp"
+#include "support/error.hpp"
+
+using namespace warpfit;
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  const std::string_view bytes(data, size);
+  for (const std::function<void()>& read : std::initializer_list<std::function<void()>>{
+           [&] { with_own_lines(std::string(ptx::ptx_in_fatbin(bytes)), "file"); },
+           [&] { embedded_ptx(bytes); }, [&] { inject::read_symbols(bytes); }}) {
+    try {
+      read();
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return 0;
+}
