@@ -18,6 +18,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra)
+include(cmake/Sanitizers.cmake)
 
 find_package(Boost 1.81 QUIET CONFIG)
 foreach(package CLI11 fmt nlohmann_json)

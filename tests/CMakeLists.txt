@@ -1,23 +1,37 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# These tests of the checks need no command, and so are quick to build under a sanitizer.
+file(GLOB executor_files checks/history_test.cpp checks/knowledge_test.cpp checks/races_test.cpp)
+
 function(add_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "DIRECTORIES;PROPERTIES")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "DIRECTORIES;FILES;PARTS;PROPERTIES")
   list(TRANSFORM given_DIRECTORIES APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${given_DIRECTORIES})
-  add_executable(${name} ${sources})
+  list(REMOVE_ITEM sources ${executor_files})
+  add_executable(${name} ${sources} ${given_FILES})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # Unoptimised tests build in half the time. What they test is optimised.
   target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE warpfit_cli GTest::gmock GTest::gtest_main)
-  add_dependencies(${name} warpfit)
-  gtest_discover_tests(${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300 ${given_PROPERTIES})
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
+  if(given_PARTS)
+    target_link_libraries(${name} PRIVATE ${given_PARTS})
+  else()
+    target_link_libraries(${name} PRIVATE warpfit_cli)
+    add_dependencies(${name} warpfit)
+  endif()
+  if(WARPFIT_TEST_ENVIRONMENT)
+    list(APPEND given_PROPERTIES ENVIRONMENT ${WARPFIT_TEST_ENVIRONMENT})
+  endif()
+  gtest_discover_tests(${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 300 ${given_PROPERTIES})
 endfunction()
 
-add_tests(host_tests DIRECTORIES support model launch replay tune intake report cli)
-add_tests(check_tests DIRECTORIES ptx cpu checks counts explain PROPERTIES TIMEOUT 900)
-target_link_libraries(check_tests PRIVATE warpfit_checks warpfit_counts)
+add_tests(host_tests DIRECTORIES support model launch replay tune intake report cli PROPERTIES LABELS host)
+add_tests(executor_tests DIRECTORIES ptx cpu counts FILES ${executor_files} PARTS warpfit_checks warpfit_counts
+          PROPERTIES LABELS executor)
+add_tests(check_tests DIRECTORIES checks explain PROPERTIES TIMEOUT 900)
 add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions cpu/record_instructions.cu -I${PROJECT_SOURCE_DIR}/src
                  -I${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/record-instructions)
@@ -32,3 +46,5 @@ endforeach()
 
 add_subdirectory(library)
 add_subdirectory(examples)
+add_subdirectory(fuzz)
+add_subdirectory(install)

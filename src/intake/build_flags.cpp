@@ -34,9 +34,7 @@ Flags joined(const Flags& words) {
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (!word->starts_with('-')) continue;
     flags.push_back(*word);
-    if (!takes_value(*word) || word + 1 == words.end() || (*word == "-O" && word[1].size() != 1) ||
-        (*word == "-Werror" && word[1].starts_with('-')))
-      continue;
+    if (!takes_value(*word) || word + 1 == words.end()) continue;
     if (matches(*word, stays_apart)) {
       flags.push_back(*++word);
     } else {
@@ -84,11 +82,14 @@ BuildFlags flags_of_command(const std::vector<std::string>& command, const fs::p
       command.begin(),
       std::ranges::find_if(command, [](const std::string& word) { return word.starts_with('-'); }),
       [](const fs::path& word) { return word.filename() == "nvcc"; });
-  const Flags flags =
-      joined(with_paths(without_gpu_flags(with_option_files(command, directory)), [&](PathFlag& flag) {
-        // A file to include may be meant to be searched for.
-        if (flag.name != "-include" || fs::exists(directory / flag.path)) flag.path = directory / flag.path;
-      }));
+  Flags words = with_option_files(command, directory);
+  // Only nvcc gives these a value.
+  if (!is_nvcc)
+    std::erase_if(words, [](const std::string& word) { return word == "-Werror" || word == "-O"; });
+  const Flags flags = joined(with_paths(without_gpu_flags(words), [&](PathFlag& flag) {
+    // A file to include may be meant to be searched for.
+    if (flag.name != "-include" || fs::exists(directory / flag.path)) flag.path = directory / flag.path;
+  }));
   BuildFlags taken;
   for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
     if (flag->find("-fopenmp") != std::string::npos) taken.shared.emplace_back("-Xcompiler=-fopenmp");

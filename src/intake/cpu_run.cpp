@@ -11,7 +11,6 @@
 #include "launch/quota.hpp"
 #include "launch/signature.hpp"
 #include "support/error.hpp"
-#include "support/orphans.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
@@ -81,16 +80,11 @@ CpuRun run_once(const std::vector<std::string>& arguments, const CheckRequest& r
                 ProgramOutput output) {
   const TempDirectory directory;
   write_request(directory.path(), request);
-  // What the build left is not the program's.
-  end_orphans();
-  const int exit_code =
-      run_program({arguments, {{check_directory_variable, directory.path().string()}}}, output);
-  constexpr std::chrono::seconds patience(10);
-  const int ended = end_orphans(patience);
+  std::vector<std::string> problems;
+  const int exit_code = run_with_children(
+      {arguments, {{check_directory_variable, directory.path().string()}}}, output, problems);
   CheckResult result = read_result(directory.path());
-  if (ended != 0)
-    result.problems.emplace_back(
-        "the program left a process running, which was ended; make it wait for its children");
+  std::ranges::move(problems, std::back_inserter(result.problems));
 
   const HostLines lines(arguments[0], result, request.library_roots);
   for (Fault& fault : result.faults) move_to(fault, lines.at(fault.call_stack));

@@ -28,16 +28,6 @@ std::string digest_of(const std::string& recipe, const std::vector<fs::path>& fi
   return digest(digests);
 }
 
-bool any_changed_since(fs::file_time_type start, const std::vector<fs::path>& files) {
-  return std::ranges::any_of(files, [&](const fs::path& file) {
-    std::error_code missing;
-    const auto changed = fs::last_write_time(file, missing);
-    // Files in the cache are written again, but never differently.
-    return changed > start && changed <= fs::file_time_type::clock::now() &&
-           !file.string().starts_with(cache_directory().string());
-  });
-}
-
 // nvcc hands its arguments to a shell, which would run or expand these.
 void require_plain(const std::string& argument) {
   if (argument.find_first_of("$`\n") != std::string::npos) {
@@ -81,6 +71,16 @@ fs::path without_alias(const fs::path& file) {
   for (const fs::path& part : file)
     plain = part == alias_name ? fs::read_symlink(plain / part) : plain / part;
   return plain;
+}
+
+bool any_changed_since(fs::file_time_type start, const std::vector<fs::path>& files) {
+  return std::ranges::any_of(files, [&](const fs::path& file) {
+    std::error_code missing;
+    const auto changed = fs::last_write_time(file, missing);
+    // Files in the cache are written again, but never differently.
+    return changed > start && changed <= fs::file_time_type::clock::now() &&
+           !without_alias(file).string().starts_with(cache_directory().string());
+  });
 }
 
 }  // namespace

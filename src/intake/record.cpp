@@ -5,6 +5,7 @@
 #include "intake/inject/settings.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
+#include "support/orphans.hpp"
 
 namespace warpfit {
 namespace {
@@ -17,12 +18,23 @@ void add_run(const Recording& recording, const std::vector<std::string>& argumen
                    {inject::directory_variable, capture.directory.string()},
                    {inject::kernel_variable, recording.kernels}}};
   if (recording.only_times) command.environment[inject::times_only_variable] = "1";
-  const int exit_code = run_program(command, recording.output);
+  const int exit_code = run_with_children(command, recording.output, capture.losses);
   if (capture.exit_code == 0) capture.exit_code = exit_code;
   collect_parts(capture, label);
 }
 
 }  // namespace
+
+int run_with_children(const Command& command, ProgramOutput output, std::vector<std::string>& problems) {
+  constexpr std::chrono::seconds patience(10);
+  // What the build left is not the program's.
+  end_orphans();
+  const int exit_code = run_program(command, output);
+  if (end_orphans(patience) != 0)
+    problems.emplace_back(
+        "the program left a process running, which was ended; make it wait for its children");
+  return exit_code;
+}
 
 Capture record(const Recording& recording, const Process& process) {
   Capture capture{fs::absolute(recording.directory)};

@@ -15,6 +15,9 @@ struct Recording {
   bool only_times = false;  // and saves no memory, which leaves the program at its speed
 };
 
+// Gives the program's exit code. Processes that outlive it for long are ended, which adds a problem.
+int run_with_children(const Command& command, ProgramOutput output, std::vector<std::string>& problems);
+
 // Both run the program on the GPU, with the capture library injected.
 Capture record(const Recording& recording, const Process& process);
 // `program` was built from `sources`. A launch line runs once for each combination of its values.

@@ -27,17 +27,21 @@ std::size_t edits_to_find(const std::string& part, const std::string& text) {
 
 std::string did_you_mean(std::string_view wanted, const std::vector<std::string>& names) {
   constexpr std::size_t most_shown = 4;
-  std::set<std::pair<std::size_t, std::string>> ranked;
+  // By the most letters in common, and then by the fewest left over.
+  std::set<std::pair<std::pair<std::ptrdiff_t, std::size_t>, std::string>> ranked;
   for (const std::string& name : names) {
     std::string shorter = boost::to_lower_copy(std::string(wanted));
     std::string longer = boost::to_lower_copy(name);
     if (shorter.size() > longer.size()) shorter.swap(longer);
     const std::size_t edits = edits_to_find(shorter, longer);
-    if (!shorter.empty() && 3 * edits <= shorter.size()) ranked.emplace(edits, name);
+    if (shorter.empty() || 3 * edits > shorter.size()) continue;
+    ranked.emplace(
+        std::pair(static_cast<std::ptrdiff_t>(2 * edits - shorter.size()), longer.size() - shorter.size()),
+        name);
   }
   std::vector<std::string> near;
-  for (const auto& [edits, name] : ranked) {
-    if (near.size() < most_shown && edits == ranked.begin()->first) near.push_back(name);
+  for (const auto& [rank, name] : ranked) {
+    if (near.size() < most_shown && rank.first == ranked.begin()->first.first) near.push_back(name);
   }
   return near.empty() ? "" : fmt::format(" Did you mean {}?", fmt::join(near, ", "));
 }

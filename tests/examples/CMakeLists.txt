@@ -9,6 +9,8 @@ function(add_page_test name page)
                        ENVIRONMENT WARPFIT_CACHE=${PROJECT_BINARY_DIR}/cache)
 endfunction()
 
+add_test(NAME Examples.snippets COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py)
+
 set(examples constraints divergence ragged strided_copy)
 find_path(STB_INCLUDE_DIR stb/stb_image.h)
 if(STB_INCLUDE_DIR)

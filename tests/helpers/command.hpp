@@ -31,7 +31,7 @@ inline json warpfit_json(Words words, int exit_code = 0) {
 class Folder {
  public:
   std::string path(const std::string& name) const {
-    return (root_.path() / "mes données (2)" / name).string();
+    return (root_.path() / "l'été, données (2)" / name).string();
   }
 
   std::string write(const std::string& name, const std::string& content) const {

@@ -1,7 +1,6 @@
 #include "intake/build.hpp"
 
 #include "helpers/command.hpp"
-#include "intake/runtime/npy.hpp"
 #include "intake/vary.hpp"
 #include "support/error.hpp"
 
@@ -10,12 +9,13 @@ namespace {
 
 class Build : public testing::Test {
  protected:
-  Build() { setenv("WARPFIT_CACHE", folder.path("cache").c_str(), 1); }
+  Build() { setenv("WARPFIT_CACHE", cache.path().c_str(), 1); }
 
   static int exit_code_of(const Sources& sources) {
     return run_quietly({{build_program(sources, 90).string()}}).exit_code;
   }
 
+  TempDirectory cache;
   Folder folder;
   std::string header = folder.write("include/size.h", "#define SIZE 3\n");
   Sources sources{{folder.write("main.cpp", "#include \"size.h\"\nint main() { return SIZE + EXTRA; }\n")},
@@ -50,24 +50,38 @@ TEST_F(Build, VariesTheFileOfALaunchLine) {
   EXPECT_NO_THROW(build_program(vary(line, {{"size", {"4"}}}, 90).at(0).sources, 90));
 }
 
-std::string npy_file(const std::string& type, const std::string& order, const std::string& data) {
-  const std::string header =
-      fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': (2, 3), }}\n", type, order);
-  return std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(header.size()) + '\0' + header + data;
+TEST_F(Build, DoesNotKeepWhatWasEditedWhileItWasCompiled) {
+  // This compiler changes the header once, after it has read it.
+  const TempDirectory tools;
+  const fs::path compiler = tools.path() / "g++";
+  write_file(compiler, "#!/bin/sh\ng++ \"$@\" || exit\ncase \" $*\" in *' -c '*main.cpp*) grep -q 3 \"" +
+                           header + "\" && echo '#define SIZE 4' >\"" + header + "\";; esac\nexit 0\n");
+  fs::permissions(compiler, fs::perms::owner_all);
+  sources.flags.insert(sources.flags.end(), {"-ccbin", compiler.string()});
+  EXPECT_EQ(exit_code_of(sources), 13);
+  EXPECT_EQ(exit_code_of(sources), 14);
 }
 
-TEST(Npy, ReadsPlainArraysAndRefusesTheRest) {
-  const Folder folder;
-  const auto read = [&](const std::string& content) { return npy::read(folder.write("x.npy", content)); };
-  const std::string data(24, 'x');
-  const npy::Array array = read(npy_file("<f4", "False", data));
-  EXPECT_EQ(array.bytes, data);
-  EXPECT_TRUE(npy::holds<float>(array.type));
-  EXPECT_FALSE(npy::holds<int>(array.type) || npy::holds<double>(array.type));
-  EXPECT_THAT(read(npy_file(">f4", "False", data)).problem, HasSubstr("little-endian"));
-  EXPECT_THAT(read(npy_file("<f4", "True", data)).problem, HasSubstr("Fortran"));
-  EXPECT_THAT(read(npy_file("<f8", "False", data)).problem, HasSubstr("cut short"));
-  EXPECT_THAT(read("1,2,3\n4,5,6\n7,8,9\n").problem, HasSubstr("no .npy file"));
+TEST_F(Build, TakesExtensionsInCapitals) {
+  sources.files = {folder.write("MAIN.CU", "__global__ void k() {}\nint f();\nint main() { return f(); }\n"),
+                   folder.write("F.CPP", "int f() { return EXTRA; }\n")};
+  EXPECT_EQ(exit_code_of(sources), 10);
+}
+
+TEST_F(Build, RefusesPathsThatNvccWouldHandToItsShell) {
+  const fs::path started_in = fs::current_path();
+  for (const std::string name :
+       {"$(touch ran)/a.cu", "`touch ran`/a.cu", "say \"hi\"/a.cu", "plain/a,b.cu"}) {
+    const fs::path file = folder.write(name, "int main() {}\n");
+    fs::current_path(file.parent_path());
+    EXPECT_THAT(
+        [&] {
+          build_program({{file.filename()}, {"-G"}}, 90);
+        },
+        testing::ThrowsMessage<InputError>(HasSubstr("Rename it")));
+    EXPECT_FALSE(fs::exists("ran"));
+    fs::current_path(started_in);
+  }
 }
 
 }  // namespace

@@ -28,6 +28,15 @@ TEST(Choices, AreExpressions) {
   EXPECT_THROW(combinations_of({{"a", Words(20, "1")}, {"b", Words(20, "1")}}), InputError);
 }
 
+TEST(Choices, AreTheNumbersThatWereMeant) {
+  EXPECT_EQ(parse_choices("--let", "n = 1e6, 1_000_000, 2.5E3+1, 3e9, 1'000").values,
+            (Words{"1000000", "1000000", "2500+1", "3000000000", "1000"}));
+  const Words as_written{"1e-3", "1e3f", "1000.0", "0.5", "0x1e5", "0", "v_1e3", "1/1e3", "1e30"};
+  EXPECT_EQ(parse_choices("--let", fmt::format("x={}", fmt::join(as_written, ","))).values, as_written);
+  for (const char* misread : {"n=1,000,000", "n=010", "n=2^20"})
+    EXPECT_THROW(parse_choices("--let", misread), InputError) << misread;
+}
+
 TEST(Redefine, ChangesOnlyTheDefinition) {
   EXPECT_EQ(redefine("#define N 8 // eight\r\n#define NN 9\r\nint a[N];", "N", "16"),
             "#define N 16 // eight\r\n#define NN 9\r\nint a[N];");
@@ -39,7 +48,7 @@ TEST(Redefine, ChangesOnlyTheDefinition) {
 TEST(Sites, AreGivenOnlyWhereCertain) {
   const Folder folder;
   const std::vector<fs::path> files{folder.write(
-      "a.cu", "// k<<<1, 1>>>();\r\nkk<<<1, 1>>>();\r\nk<float> <<<2, 2>>>();\r\nkk<<<3, 3>>>();")};
+      "a.cu", "// k<<<1, 1>>>();\r\nkk<<<1, 1>>>();\r\nk<float> << < 2 , 2 >> >();\r\nkk<<<3, 3>>>();")};
   EXPECT_EQ(find_launch_site(files, "k").value_or(Site{}).line, 3);
   EXPECT_FALSE(find_launch_site(files, "kk"));
 }

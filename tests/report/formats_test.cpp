@@ -45,9 +45,10 @@ TEST_F(Formats, SarifPlacesEachFindingByAnEncodedPath) {
   EXPECT_EQ(only_run.at("/results/0/level"_json_pointer), "error");
   const json& place = only_run.at("/results/0/locations/0/physicalLocation"_json_pointer);
   EXPECT_EQ(place.at("region").at("startLine"), 3);
-  EXPECT_THAT(place.at("artifactLocation").at("uri").get<std::string>(),
-              testing::AllOf(testing::StartsWith("file:///"),
-                             testing::EndsWith("/mes%20donn%C3%A9es%20%282%29/a%20%231.cuh")));
+  EXPECT_THAT(
+      place.at("artifactLocation").at("uri").get<std::string>(),
+      testing::AllOf(testing::StartsWith("file:///"),
+                     testing::EndsWith("/l%27%C3%A9t%C3%A9%2C%20donn%C3%A9es%20%282%29/a%20%231.cuh")));
 }
 
 TEST_F(Formats, AWarningFailsOnlyWhereAskedTo) {
