@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/launches.hpp"
+#include "support/interrupt.hpp"
 
 namespace warpfit {
 
@@ -21,7 +22,9 @@ ExitCode run_capture(const Options& options) {
   Progress progress;
   const Captured captured = capture_target(options, target, machine, partial.path(), progress);
   if (!captured.capture.launches.empty()) {
-    save_capture(captured.capture);
+    Capture saved = captured.capture;
+    if (interrupted()) saved.losses.push_back("the capture was cut short: " + interruption());
+    save_capture(saved);
     fs::rename(partial.path(), output);
     fmt::print(stderr, "warpfit: saved in {}\n", options.output);
   }

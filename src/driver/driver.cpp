@@ -15,7 +15,10 @@ CUdevice current_device() {
 }  // namespace
 
 DriverError::DriverError(CUresult code, const char* call)
-    : Error("{}: {}", call, describe(code)), code_(code) {}
+    : Error(
+          "{}: {}{}", call, describe(code),
+          code == CUDA_ERROR_OUT_OF_MEMORY ? "; free the GPU of other programs, or use a smaller size" : ""),
+      code_(code) {}
 
 void* find(const char* name) {
   static void* const library = dlopen("libcuda.so.1", RTLD_NOW);

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <regex>
 #include <sstream>
+#include <thread>
 
 #include "intake/build.hpp"
 #include "intake/nvcc.hpp"
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
@@ -41,6 +43,15 @@ std::string assembler_log(const fs::path& ptx, const std::vector<std::string>& f
     write_file(log, run_nvcc(arguments).errors);
   }
   return read_file(log);
+}
+
+std::vector<Kernel> kernels_of(const Unit& unit) {
+  Flags flags = unit.flags;
+  if (std::ranges::count(flags, "-G") == 0) flags.emplace_back("-lineinfo");
+  const fs::path ptx = compile(unit.file, "-ptx", flags);
+  std::vector<Kernel> kernels = parse_kernels(read_file(ptx), assembler_log(ptx, unit.flags));
+  for (Kernel& kernel : kernels) kernel.ptx = ptx;
+  return kernels;
 }
 
 }  // namespace
@@ -84,13 +95,13 @@ std::vector<Kernel> parse_kernels(const std::string& ptx, const std::string& ptx
 
 CompiledKernels compile_kernels(const Sources& sources, int capability) {
   CompiledKernels compiled{nearest_compilable(capability), {}};
-  for (const Unit& unit : units_of(sources, compiled.capability)) {
-    if (!is_cuda(unit)) continue;
-    std::vector<std::string> flags = unit.flags;
-    if (std::ranges::count(flags, "-G") == 0) flags.emplace_back("-lineinfo");
-    const fs::path ptx = compile(unit.file, "-ptx", flags);
-    for (Kernel& kernel : parse_kernels(read_file(ptx), assembler_log(ptx, unit.flags))) {
-      kernel.ptx = ptx;
+  const std::vector<Unit> units = units_of(sources, compiled.capability);
+  std::vector<std::vector<Kernel>> found(units.size());
+  parallel_for(units.size(), std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
+    if (is_cuda(units[index])) found[index] = kernels_of(units[index]);
+  });
+  for (std::vector<Kernel>& kernels : found) {
+    for (Kernel& kernel : kernels) {
       if (std::ranges::count(compiled.kernels, kernel.symbol, &Kernel::symbol) == 0)
         compiled.kernels.push_back(std::move(kernel));
     }

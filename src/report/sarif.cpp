@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <nlohmann/json.hpp>
@@ -12,6 +13,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+// In a message, single braces stand for an argument. The name of a lambda has some.
+Json message_of(const std::string& text) {
+  return {{"text", boost::replace_all_copy(boost::replace_all_copy(text, "{", "{{"), "}", "}}")}};
+}
+
 Json location_of(const std::string& file, int line) {
   const std::string path = boost::urls::encode(file, boost::urls::unreserved_chars + '/');
   return {{"physicalLocation",
@@ -21,16 +27,15 @@ Json location_of(const std::string& file, int line) {
 
 Json result_of(const Notice& notice) {
   const Finding& finding = notice.finding;
-  Json result{
-      {"ruleId", finding.id},
-      {"level", finding.severity == Severity::error ? "error" : "warning"},
-      {"message",
-       {{"text", fmt::format("{}{}. Fix: {}.", notice.launch.empty() ? "" : "In " + notice.launch + ", ",
-                             finding.message, finding.fix)}}}};
+  Json result{{"ruleId", finding.id},
+              {"level", finding.severity == Severity::error ? "error" : "warning"},
+              {"message", message_of(fmt::format("{}{}. Fix: {}.",
+                                                 notice.launch.empty() ? "" : "In " + notice.launch + ", ",
+                                                 finding.message, finding.fix))}};
   if (!finding.file.empty()) result["locations"].push_back(location_of(finding.file, finding.line));
   if (!notice.other.file.empty() && !notice.other_role.empty()) {
     Json other = location_of(notice.other.file, notice.other.line);
-    other["message"]["text"] = notice.other_role;
+    other["message"] = message_of(notice.other_role);
     result["relatedLocations"].push_back(other);
   }
   return result;
@@ -51,7 +56,7 @@ std::string as_sarif(const Notices& notices) {
   }
   for (const std::string& gap : notices.gaps)
     run["invocations"][0]["toolExecutionNotifications"].push_back(
-        {{"level", "error"}, {"message", {{"text", gap}}}});
+        {{"level", "error"}, {"message", message_of(gap)}});
   const Json log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                  {"version", "2.1.0"},
                  {"runs", Json::array({run})}};

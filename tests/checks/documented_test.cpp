@@ -20,6 +20,27 @@ TEST(Documented, ACaptureThatAGpuWouldRefuseIsNotClean) {
   EXPECT_THAT(checked("graph_keeps_memory", 3).at("problems").dump(), HasSubstr("while it holds its memory"));
 }
 
+TEST(Documented, NvmlDescribesTheChosenCard) {
+  const Folder folder;
+  const std::string program = folder.write("nvml.cu", R"(#include <cstdio>
+    extern "C" int nvmlInit_v2(), nvmlDeviceGetHandleByIndex_v2(unsigned, void**),
+        nvmlDeviceGetName(void*, char*, unsigned), nvmlDeviceGetClockInfo(void*, int, unsigned*);
+    __global__ void k() {}
+    int main() {
+      void* card;
+      char name[96];
+      unsigned clock;
+      if (nvmlDeviceGetHandleByIndex_v2(0, &card) != 1 || nvmlInit_v2() || nvmlDeviceGetHandleByIndex_v2(1, &card) != 2 ||
+          nvmlDeviceGetHandleByIndex_v2(0, &card) || nvmlDeviceGetName(card, name, 8) != 7 ||
+          nvmlDeviceGetName(card, name, 96) || nvmlDeviceGetClockInfo(card, 1, &clock)) return 1;
+      std::printf("%s at %u\n", name, clock);
+      k<<<1, 32>>>();
+    })");
+  const Finished finished = warpfit({"check", program, "--device", "t4", "-lnvidia-ml"});
+  EXPECT_EQ(finished.exit_code, 0) << finished.errors;
+  EXPECT_THAT(finished.output, HasSubstr("Tesla T4 at 1590"));
+}
+
 TEST(Documented, APerThreadDefaultStreamCanBeCaptured) {
   EXPECT_EQ(checked("null_stream_captured", 0, {"--default-stream=per-thread"}).at("launches").size(), 1U);
 }

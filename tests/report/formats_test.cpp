@@ -1,5 +1,6 @@
 #include "helpers/command.hpp"
 #include "report/colour.hpp"
+#include "report/sarif.hpp"
 
 namespace warpfit {
 namespace {
@@ -51,6 +52,18 @@ TEST_F(Formats, SarifPlacesEachFindingByAnEncodedPath) {
                      testing::EndsWith("/l%27%C3%A9t%C3%A9%2C%20donn%C3%A9es%20%282%29/a%20%231.cuh")));
 }
 
+TEST_F(Formats, OddNamesAndBytesStayText) {
+  file = folder.write("<b>&\\.cuh", "__global__ void k(float* p) { p[9] = 1; }  // Latin-1: \xe9\xff\n");
+  const Finished finished =
+      run({"check", "--json", "--sarif", folder.path("log"), "--html", folder.path("page")},
+          "k<<<1, 1>>>(zeros<float>(1))");
+  ASSERT_EQ(finished.exit_code, 1) << finished.errors;
+  EXPECT_EQ(json::parse(finished.output).at("/launches/0/findings/0/file"_json_pointer), file);
+  EXPECT_THAT(json::parse(read_file(folder.path("log"))).dump(), HasSubstr("/%3Cb%3E%26%5C.cuh"));
+  EXPECT_THAT(read_file(folder.path("page")),
+              testing::AllOf(HasSubstr("&lt;b&gt;&amp;"), Not(HasSubstr("<b>&\\"))));
+}
+
 TEST_F(Formats, AWarningFailsOnlyWhereAskedTo) {
   EXPECT_EQ(run({"explain"}).exit_code, 0);
   EXPECT_EQ(run({"explain", "--fail-on", "warning"}).exit_code, 1);
@@ -64,6 +77,10 @@ TEST_F(Formats, APathThatCannotBeWrittenIsRefusedBeforeTheRun) {
   const std::string source = read_file(file);
   EXPECT_THAT(run({"explain", "--sarif", file}).errors, HasSubstr("looks like source"));
   EXPECT_EQ(read_file(file), source);
+}
+
+TEST(Sarif, DoublesBracesSoThatTheyAreNoPlaceholders) {
+  EXPECT_THAT(as_sarif({{}, {"k<{lambda(int)#1}> did not run"}}), HasSubstr("k<{{lambda(int)#1}}>"));
 }
 
 TEST(Colour, MarksSeveritiesButNotQuotedSource) {
