@@ -49,7 +49,8 @@ def by_cmake(build: Path) -> Path:
 def by_pip(route: str) -> Path:
     run(sys.executable, "-m", "venv", "venv")
     pip = Path("venv/bin/pip").resolve()
-    source = f"warpfit[cuda] @ git+{ROOT.as_uri()}"
+    # Older pips take no URL without a host.
+    source = f"warpfit[cuda] @ git+{ROOT.as_uri().replace('//', '//localhost', 1)}"
     if route == "wheel":
         run("git", "clone", ROOT, "clone")
         run(pip, "wheel", "--no-deps", "./clone")
@@ -73,6 +74,8 @@ def main() -> None:
         os.environ["WARPFIT_CACHE"] = f"{outside}/cache"
         warpfit = by_cmake(given.build) if given.route == "cmake" else by_pip(given.route)
         use_command(warpfit)
+        if given.route != "cmake":
+            assert any("nvidia/cu13" in file.read_text() for file in Path("cache").glob("*/*.d")), "another nvcc was used"
         use_package(warpfit, given.nvcc, "Ninja" if given.route == "cmake" else "Unix Makefiles")
 
 
