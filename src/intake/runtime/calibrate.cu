@@ -219,7 +219,7 @@ int main(int count, char** arguments) {
   const unsigned sms = gpu.multiProcessorCount;
   const unsigned wave = sms * gpu.maxThreadsPerMultiProcessor / threads;
   const unsigned words = (1U << 28) / divisor;
-  const unsigned l2_words = gpu.l2CacheSize / 16 / divisor / threads * threads;
+  const unsigned l2_words = std::max(gpu.l2CacheSize / 16 / divisor / threads, 1U) * threads;
   const size_t room = std::max<size_t>(words, size_t{2} * wave * threads);
   const Bench bench{divisor,
                     sms,
