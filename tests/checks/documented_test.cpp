@@ -23,8 +23,10 @@ TEST(Documented, ACaptureThatAGpuWouldRefuseIsNotClean) {
 TEST(Documented, NvmlDescribesTheChosenCard) {
   const Folder folder;
   const std::string program = folder.write("nvml.cu", R"(#include <cstdio>
-    extern "C" int nvmlInit_v2(), nvmlDeviceGetHandleByIndex_v2(unsigned, void**),
-        nvmlDeviceGetName(void*, char*, unsigned), nvmlDeviceGetClockInfo(void*, int, unsigned*);
+    extern "C" int nvmlInit_v2();
+    extern "C" int nvmlDeviceGetHandleByIndex_v2(unsigned, void**);
+    extern "C" int nvmlDeviceGetName(void*, char*, unsigned);
+    extern "C" int nvmlDeviceGetClockInfo(void*, int, unsigned*);
     __global__ void k() {}
     int main() {
       void* card;
