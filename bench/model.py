@@ -4,6 +4,7 @@ usage: python3 bench/model.py predict [CASE...] > predictions.jsonl   needs no G
        python3 bench/model.py measure predictions.jsonl                times the picks beside a sweep
        python3 bench/model.py count predictions.jsonl                  needs Nsight Compute
        python3 bench/model.py fixes                                    times each finding's fix
+       python3 bench/model.py overhead                                 times a program under explain
 """
 
 import csv
@@ -11,6 +12,7 @@ import json
 import re
 import statistics
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +110,24 @@ def fixes() -> None:
         )
 
 
+def seconds_of(*command: object) -> float:
+    start = time.perf_counter()
+    output_of(*command)
+    return time.perf_counter() - start
+
+
+def overhead() -> None:
+    print("| Batch | Alone, s | Under explain, s | Ratio |\n|--:|--:|--:|--:|")
+    # The small batch waits for its launches, so it feels the cost of recording each the most.
+    for steps, batch in ((1000, 4096), (5000, 32)):
+        program = [sys.executable, ROOT / "bench/train.py", steps, batch]
+        turns = [
+            (seconds_of(*program), seconds_of(BIN / "warpfit", "explain", "--", *program)) for _ in range(3)
+        ]
+        alone, watched = map(statistics.median, zip(*turns))
+        print(f"| {batch} | {alone:.2f} | {watched:.2f} | {watched / alone:.3f} |", flush=True)
+
+
 def main() -> None:
     match sys.argv[1:]:
         case ["predict", *cases]:
@@ -117,6 +137,8 @@ def main() -> None:
             (measure if step == "measure" else count)(predictions)
         case ["fixes"]:
             fixes()
+        case ["overhead"]:
+            overhead()
         case _:
             sys.exit(__doc__)
 

@@ -1,16 +1,19 @@
-"""A few steps of training, as a target: warpfit tune -- python3 bench/train.py"""
+"""A few steps of training, as a target: warpfit tune -- python3 bench/train.py [STEPS BATCH]"""
+
+import sys
 
 import torch
 from torch import nn
 
 
 def main() -> None:
+    steps, batch = map(int, sys.argv[1:] or ["3", "4096"])
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(1024, 4096), nn.GELU(), nn.LayerNorm(4096), nn.Linear(4096, 1000)).cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    inputs = torch.randn(4096, 1024, device="cuda")
-    labels = torch.randint(1000, (4096,), device="cuda")
-    for _ in range(3):
+    inputs = torch.randn(batch, 1024, device="cuda")
+    labels = torch.randint(1000, (batch,), device="cuda")
+    for _ in range(steps):
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(inputs), labels)
         loss.backward()
