@@ -21,6 +21,8 @@ target_link_libraries(warpfit_launch PUBLIC nlohmann_json::nlohmann_json)
 add_part(cpu cpu ptx launch)
 # Rows of registers are read as whatever type an instruction names, and each instruction rounds by itself.
 target_compile_options(warpfit_cpu PUBLIC -fno-strict-aliasing PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Without this, Clang converts 0 to -0 when rounding down, and takes one NaN to be as good as another.
+target_compile_options(warpfit_cpu PRIVATE $<$<CXX_COMPILER_ID:Clang>:-frounding-math>)
 add_part(checks checks cpu)
 add_part(counts counts cpu)
 # These mostly word messages, and build in half the time so.
