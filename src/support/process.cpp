@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <boost/asio.hpp>
 #include <boost/process.hpp>
 #include <boost/process/extend.hpp>
@@ -28,7 +29,9 @@ bp::child start(const Command& command, Options&&... options) {
   const std::scoped_lock lock(one_at_a_time);
   bp::environment environment = boost::this_process::environment();
   for (const auto& [key, value] : command.environment) environment[key] = value;
-  const std::vector<std::string> arguments(command.arguments.begin() + 1, command.arguments.end());
+  std::vector<std::string> arguments(command.arguments.begin() + 1, command.arguments.end());
+  // Boost takes the address of each first character, so an empty argument needs one.
+  std::ranges::replace(arguments, std::string(), std::string(1, '\0'));
   try {
     bp::child child(bp::exe = program->string(), bp::args = arguments, environment,
                     bp::extend::on_exec_setup([](auto&) { prctl(PR_SET_PDEATHSIG, SIGKILL); }),

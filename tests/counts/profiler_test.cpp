@@ -76,7 +76,8 @@ TEST(Counts, SeeDivergenceAndIdleWarps) {
 TEST(Counts, DoNotMissOneLongBlockAmongManyOnAnyNumberOfCores) {
   const std::string body =
       "setp.eq.u32 p, %ctaid.x, 77777; selp.u32 t, 50000, 1, p;"
-      "again: sub.u32 t, t, 1; setp.ne.u32 p, t, 0; @p bra again; st.global.u32 [at], t;";
+      "again: sub.u32 t, t, 1; setp.ne.u32 p, t, 0; @p bra again;"
+      "mad.wide.u32 w, %ctaid.x, 4, at; st.global.u32 [w], t;";
   const Shape shape{{200'000, 1, 1}, {32, 1, 1}};
   const Profile profile = profile_of(body, shape);
   EXPECT_LT(profile.blocks_counted, shape.blocks() / 4);

@@ -26,7 +26,9 @@ def main() -> None:
     snippets = [
         (page, block)
         for page in pages
-        for block in re.findall(r"^```(?:cpp|cmake)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+        for block in re.findall(
+            r"^```(?:cpp|cmake)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+        )
     ]
     strays = [
         f"{page.relative_to(ROOT)} shows code that no test builds:\n{block}"

@@ -23,7 +23,9 @@ def run(*words: object, expect: int = 0) -> str:
 
 def use_command(warpfit: Path) -> None:
     shutil.copytree(ROOT / "examples", "examples")
-    assert "[out-of-bounds]" in run(warpfit, "check", "examples/constraints/before.cu", "--", 3200, 64, expect=1)
+    assert "[out-of-bounds]" in run(
+        warpfit, "check", "examples/constraints/before.cu", "--", 3200, 64, expect=1
+    )
     Path("k.cuh").write_text("__global__ void k(float* p) { p[blockIdx.x] *= 2; }\n")
     line = "k<<<100000, 1>>>(random<float>(100000))"
     assert "partial-warp" in run(warpfit, "explain", "k.cuh", "--launch", line, "--html", "page.html")
@@ -35,7 +37,11 @@ def use_package(warpfit: Path, nvcc: str, generator: str) -> None:
     assert Path(prefix).is_relative_to(Path.cwd()), prefix
     assert "not found" not in run("ldd", f"{prefix}/lib/libwarpfit_capture.so")
     shutil.copytree(HERE / "project", "my project")
-    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CUDA_COMPILER={nvcc}", "-DCMAKE_CUDA_ARCHITECTURES=80"]
+    options = [
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_CUDA_COMPILER={nvcc}",
+        "-DCMAKE_CUDA_ARCHITECTURES=80",
+    ]
     run("cmake", "-S", "my project", "-B", "my build", "-G", generator, *options)
     run("cmake", "--build", "my build")
     assert "0 tests failed out of 2" in run("ctest", "--test-dir", "my build", "--output-on-failure")
@@ -75,7 +81,9 @@ def main() -> None:
         warpfit = by_cmake(given.build) if given.route == "cmake" else by_pip(given.route)
         use_command(warpfit)
         if given.route != "cmake":
-            assert any("nvidia/cu13" in file.read_text() for file in Path("cache").glob("*/*.d")), "another nvcc was used"
+            assert any("nvidia/cu13" in file.read_text() for file in Path("cache").glob("*/*.d")), (
+                "another nvcc was used"
+            )
         use_package(warpfit, given.nvcc, "Ninja" if given.route == "cmake" else "Unix Makefiles")
 
 
