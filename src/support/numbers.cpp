@@ -18,9 +18,9 @@ std::size_t end_of_word(const std::string& text, std::size_t at) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '.' ||
            (is_number && letter == '\'') || is_sign_of_exponent;
   };
-  while (++at < text.size() && goes_on(text[at], text[at - 1])) {
-  }
-  return at;
+  std::size_t end = at + 1;
+  while (end < text.size() && goes_on(text[end], text[end - 1])) ++end;
+  return end;
 }
 
 std::string plain_literal(std::string digits) {

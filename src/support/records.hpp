@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstring>
+#include <cstdint>
 #include <string_view>
 
 #include "support/error.hpp"
@@ -17,7 +17,7 @@ inline std::string_view part_of(std::string_view code, std::uint64_t offset, std
 template <class Record>
 Record record_at(std::string_view code, std::uint64_t offset) {
   Record record;
-  std::memcpy(&record, part_of(code, offset, sizeof record).data(), sizeof record);
+  part_of(code, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
   return record;
 }
 

@@ -84,7 +84,7 @@ struct Part<T, std::enable_if_t<std::is_arithmetic_v<decltype(T::x)>>> {
 // A struct with no field x may be made of anything that divides it.
 template <class T>
 bool holds(const std::string& type) {
-  using Number = typename Part<T>::Type;
+  using Number = typename Part<T>::Type;  // NOLINT(readability-redundant-typename): C++17 needs it
   const bool is_real = type[0] == 'f' || type[0] == 'c';
   const std::size_t bytes = std::strtoull(type.c_str() + 1, nullptr, 10) / (type[0] == 'c' ? 2 : 1);
   if (!std::is_arithmetic_v<Number>) return bytes != 0 && sizeof(T) % bytes == 0;
