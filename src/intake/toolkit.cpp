@@ -58,7 +58,7 @@ const std::vector<std::string>& library_roots() {
     const fs::path& bin = toolkit().bin;
     std::vector<std::string> found{"/usr/include/", "/usr/lib/"};
     // Some compilers resolve links in the paths that they note, and some do not.
-    for (const fs::path& top : {bin / "..", bin.parent_path(), fs::weakly_canonical(bin).parent_path()}) {
+    for (const fs::path& top : {(bin / "..").lexically_normal(), fs::weakly_canonical(bin).parent_path()}) {
       for (const char* below : {"include/", "targets/"}) found.push_back(top / below);
     }
     return found;

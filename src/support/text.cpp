@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
+#include <filesystem>
 
 namespace warpfit {
 namespace {
@@ -43,8 +44,10 @@ std::vector<std::string> split_list(std::string_view text, char separator, Angle
 }
 
 bool is_library_file(std::string_view file, const std::vector<std::string>& library_roots) {
-  return file.find("include/warpfit/") != std::string_view::npos ||
-         std::ranges::any_of(library_roots, [&](const std::string& root) { return file.starts_with(root); });
+  // Each nvcc spells the way to its headers differently: bin/../include, or bin/..//include.
+  const std::string plain = std::filesystem::path(file).lexically_normal();
+  return plain.find("include/warpfit/") != std::string::npos ||
+         std::ranges::any_of(library_roots, [&](const std::string& root) { return plain.starts_with(root); });
 }
 
 bool is_identifier(std::string_view text) {

@@ -30,6 +30,11 @@ def use_command(warpfit: Path) -> None:
     line = "k<<<100000, 1>>>(random<float>(100000))"
     assert "partial-warp" in run(warpfit, "explain", "k.cuh", "--launch", line, "--html", "page.html")
     assert "<style>" in Path("page.html").read_text()
+    # A fault inside the toolkit's headers belongs to the line that calls them.
+    Path("a.cuh").write_text("__global__ void k(int* p) { atomicAdd(p + threadIdx.x, 1); }\n")
+    assert "a.cuh:1: error" in run(
+        warpfit, "check", "a.cuh", "--launch", "k<<<1, 9>>>(zeros<int>(8))", expect=1
+    )
 
 
 def use_package(warpfit: Path, nvcc: str, generator: str) -> None:
