@@ -74,10 +74,11 @@ void underfilled(Study& study) {
                         sms)
           : fmt::format("{} blocks fill {:.0f}% of the {} places that the GPU has for them", fit.blocks,
                         100 * blocks_of(study) / static_cast<double>(fit.wave()), fit.wave());
-  // Only a block that runs for long has work to share out.
+  // Only a block that runs for long, or strides through memory several times, has work to share out.
   constexpr double shortest_microseconds = 2;
+  const double strides = study.profile.reads_grid_size ? study.now.work.chain.waits : 0;
   const auto parts =
-      static_cast<std::uint64_t>(std::max(1.0, study.block_microseconds / shortest_microseconds));
+      static_cast<std::uint64_t>(std::max({1.0, strides, study.block_microseconds / shortest_microseconds}));
   const double by_more = saved_by_blocks(study.now, std::min(fit.wave(), parts * fit.blocks));
   const auto [size, time] = study.regroup(study.now, study.launch.shape.block_threads(), {256, 128, 64, 32});
   const bool can_split =

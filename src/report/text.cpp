@@ -106,11 +106,29 @@ std::string describe_launch(const Report& report, const LaunchReport& entry, boo
   return launch.obstacle.empty() ? text : text + fmt::format("  skipped: {}\n", launch.obstacle);
 }
 
+// Long template arguments are left out, unless only they tell two kernels apart.
+std::map<std::string, std::string> short_names(std::span<const LaunchReport> entries) {
+  std::map<std::string, Signature> signatures;
+  std::map<std::string, int> namesakes;
+  for (const LaunchReport& entry : entries) {
+    const std::string& symbol = entry.launch.symbol;
+    if (!signatures.contains(symbol)) ++namesakes[(signatures[symbol] = parse_signature(symbol)).name];
+  }
+  std::map<std::string, std::string> names;
+  for (const auto& [symbol, signature] : signatures) {
+    const bool keeps_arguments = signature.callee.size() <= 32 || namesakes[signature.name] > 1;
+    names[symbol] = keeps_arguments ? shortened(signature.callee, 48) : shortened(signature.name, 32);
+  }
+  return names;
+}
+
 std::string summary(const Report& report, bool verbose) {
   const std::size_t shown =
       verbose ? report.launches.size() : std::min<std::size_t>(report.launches.size(), 10);
   std::vector<Row> rows{{"kernel", "count", "total", "launch", ""}};
-  for (const LaunchReport& entry : std::span(report.launches).first(shown)) {
+  const auto entries = std::span(report.launches).first(shown);
+  const auto names = short_names(entries);
+  for (const LaunchReport& entry : entries) {
     const Launch& launch = entry.launch;
     std::string result = launch.obstacle.empty() ? "" : "skipped: " + shortened(launch.obstacle, 70);
     if (report.job == Job::explain && entry.explanation && !entry.explanation->losses.empty()) {
@@ -123,9 +141,7 @@ std::string summary(const Report& report, bool verbose) {
     if (is_changed(report, entry))
       result = fmt::format("{:.2f}x with {}", entry.tuning->duel.speedup.value,
                            to_string(entry.tuning->best) + argument_to_change(*entry.tuning));
-    const Signature signature = parse_signature(launch.symbol);
-    rows.push_back({(signature.callee.size() <= 32 ? signature.callee : shortened(signature.name, 32)) +
-                        (launch.label.empty() ? "" : " " + launch.label),
+    rows.push_back({names.at(launch.symbol) + (launch.label.empty() ? "" : " " + launch.label),
                     std::to_string(launch.count),
                     launch.total_microseconds == 0 ? "" : format_time(launch.total_microseconds),
                     to_string(launch.shape), result});

@@ -26,6 +26,27 @@ json tuned_and_used(const std::string& trap) {
   return launch;
 }
 
+TEST(PredictedTuning, TellsNamesakesApartAndSaysWhyAShortLoopGains) {
+  const Folder folder;
+  const std::string program = folder.write("app.cu", R"(
+    struct DoublesEachValueOfTheArray {};
+    struct TriplesEachValueOfTheArray {};
+    template <class Tag>
+    __global__ void for_all(float* values, float factor) {
+      for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < 100000; i += gridDim.x * blockDim.x) values[i] *= factor;
+    }
+    int main() {
+      float* values;
+      cudaMalloc(&values, 400000);
+      cudaMemset(values, 1, 400000);
+      for_all<DoublesEachValueOfTheArray><<<98, 256>>>(values, 2);
+      for_all<TriplesEachValueOfTheArray><<<98, 256>>>(values, 3);
+    })");
+  EXPECT_THAT(warpfit({"tune", "--no-gpu", program}).output,
+              testing::AllOf(HasSubstr("\nfor_all<Doubles"), HasSubstr("\nfor_all<Triples"),
+                             HasSubstr("[underfilled]")));
+}
+
 class PredictedTraps : public testing::TestWithParam<const char*> {};
 
 TEST_P(PredictedTraps, GetAFasterLaunchThatIsRight) {
