@@ -99,8 +99,9 @@ class Checks final : public cpu::Audience {
       case Reason::unsupported:
         return fmt::format("warpfit cannot run `{}`{}", stop.op->source->spelling.text, at);
       case Reason::assertion: return fmt::format("the assertion `{}` fails{}, in {}", stop.text, at, who);
-      case Reason::trap:
-        return fmt::format("{} traps{}{}{}", who, at, stop.text.empty() ? "" : ": ", stop.text);
+      case Reason::trap: return fmt::format("{} traps{}", who, at);
+      case Reason::wild_free:
+        return fmt::format("{} traps{}: it frees what malloc did not give, or frees it twice", who, at);
       case Reason::waits_for_host:
         return fmt::format("it waits{} for the host, which under warpfit does not run meanwhile", at);
       case Reason::stack_overflow:

@@ -110,7 +110,7 @@ void Block::run_builtin(Warp& warp, const Op& op) {
         if (argument(0) == 0) break;
         if (allocation == nullptr || allocation->is_freed || allocation->placement != Placement::heap ||
             allocation->address != argument(0))
-          stop(Stop::Reason::trap, warp, op, "it frees what malloc did not give, or frees it twice");
+          stop(Stop::Reason::wild_free, warp, op);
         // A launch that is to be undone must leave the memory for the real one.
         if (!job_.is_trial) job_.memory.release(*allocation);
       }

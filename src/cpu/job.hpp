@@ -28,6 +28,7 @@ struct Stop {
   enum class Reason : std::uint8_t {
     unsupported,
     trap,
+    wild_free,
     assertion,
     stack_overflow,
     wild_call,

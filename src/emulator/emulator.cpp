@@ -86,6 +86,8 @@ Profile Emulator::profile(const Launch& launch, const Shape& shape, int block_ar
     if (!failed.stop) throw Overrun();
     if (failed.stop->reason == cpu::Stop::Reason::unsupported)
       throw Error("warpfit cannot run its `{}`", failed.stop->op->source->spelling.text);
+    if (failed.stop->reason == cpu::Stop::Reason::wild_free)
+      throw Error("it calls free, and a capture does not hold the kernels' heap");
     throw Error("it does not run to its end on the CPU; `warpfit check` says why");
   }
 }

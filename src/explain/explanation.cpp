@@ -38,13 +38,25 @@ Explanation explain_from_time(const Device& device, const Launch& launch, double
 }
 
 std::vector<Loss> losses_mended(const Explanation& before, const Explanation& after) {
-  std::vector<Loss> mended = before.losses;
-  std::erase_if(mended, [&](const Loss& loss) {
+  const auto saved = [&](const Loss& loss) {
     // No shape makes launches fewer.
-    return loss.finding.id == "launch-bound" || std::ranges::any_of(after.losses, [&](const Loss& left) {
-             return left.finding.id == loss.finding.id && 2 * left.microseconds > loss.microseconds;
-           });
-  });
+    if (loss.finding.id == "launch-bound") return 0.0;
+    const Residency& from = before.residency;
+    const Residency& to = after.residency;
+    const bool fills_more = to.blocks > from.blocks || to.blocks * to.warps > from.blocks * from.warps;
+    if (loss.finding.id == "underfilled" && !fills_more) return 0.0;
+    double left = 0;
+    for (const Loss& other : after.losses) {
+      if (other.finding.id == loss.finding.id) left = std::max(left, other.microseconds);
+    }
+    return loss.microseconds - left;
+  };
+  std::vector<Loss> mended = before.losses;
+  std::erase_if(mended, [&](const Loss& loss) { return 2 * saved(loss) < loss.microseconds; });
+  const auto most_eased = std::ranges::max_element(before.losses, {}, saved);
+  const double gain = before.microseconds - after.microseconds;
+  if (mended.empty() && most_eased != before.losses.end() && gain > 0 && 2 * saved(*most_eased) >= gain)
+    mended.push_back(*most_eased);
   return mended;
 }
 

@@ -28,7 +28,7 @@ Explanation explain(const Device& device, const Launch& launch, Profile profile,
 // For a kernel with no PTX, from its shape and its time on the GPU. Each loss is the most that it can be.
 Explanation explain_from_time(const Device& device, const Launch& launch, double microseconds);
 
-// The losses of `before` that `after` has mostly got rid of.
+// The losses of `before` that `after` has mostly got rid of, or else the one that gave most of its gain.
 std::vector<Loss> losses_mended(const Explanation& before, const Explanation& after);
 
 }  // namespace warpfit

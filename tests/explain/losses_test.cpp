@@ -69,6 +69,21 @@ TEST(Explain, SaysWhyOneWaveCopiesMoreSlowlyThanMany) {
   EXPECT_THAT(finding.at("message").get<std::string>(), HasSubstr("drift apart"));
 }
 
+TEST(Explain, SaysThatACaptureLacksTheKernelsHeap) {
+  const Folder folder;
+  const std::string program = folder.write("heap.cu", R"(
+    __device__ void* held;
+    __global__ void take() { held = malloc(64); }
+    __global__ void give() { free(held); }
+    int main() {
+      take<<<1, 1>>>();
+      give<<<1, 1>>>();
+    })");
+  const Finished finished = warpfit({"explain", "--no-gpu", program});
+  EXPECT_EQ(finished.exit_code, 3);
+  EXPECT_THAT(finished.output, HasSubstr("does not hold the kernels' heap"));
+}
+
 TEST(Explain, GivesAFaultAndNoAdviceForALaunchThatOverruns) {
   const json launch = warpfit_json({"explain", "--no-gpu", "tests/checks/programs/kernels.cuh", "--launch",
                                     "scale<<<2, 64>>>(zeros<float>(90))"},
