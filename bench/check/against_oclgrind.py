@@ -41,11 +41,10 @@ class Run:
 def warpfit_once(kernel: str, n: int, options: list[str]) -> Run:
     command = [str(WARPFIT), "check", "--json", *options, str(HERE / "launch.cu"), "--", kernel, str(n)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    launches = json.loads(done.stdout)["launches"]
-    if launches and done.returncode != 0:
-        sys.exit(f"{kernel} is not clean:\n{done.stdout}")
+    if done.returncode != 0:
+        sys.exit(f"{kernel} is not clean:\n{done.stdout}{done.stderr}")
     wall, seconds, used, touched = done.stderr.split()
-    instructions = launches[0]["thread_instructions"] if launches else 0
+    instructions = max(launch["thread_instructions"] for launch in json.loads(done.stdout)["launches"])
     return Run(float(wall), float(seconds), int(used), int(touched), instructions)
 
 
@@ -82,7 +81,7 @@ def main() -> None:
     print("|---" * 11 + "|")
     for kernel, (small, large) in SIZES.items():
         checked = warpfit(kernel, large, "--jobs", "1")
-        unchecked = warpfit(kernel, large, "--jobs", "1", "--kernel", "no such kernel")
+        unchecked = warpfit(kernel, large, "--jobs", "1", "--kernel", "nothing")
         tenfold = warpfit(kernel, 10 * large, "--jobs", "1")
         shared = warpfit(kernel, 10 * large)
         ours, theirs = warpfit(kernel, small, "--jobs", "1").seconds, oclgrind(kernel, small)
