@@ -17,9 +17,10 @@ class Mishaps : public testing::Test {
     return run_quietly({words, environment});
   }
 
-  // Sends the signal once the program says that it has got that far.
+  // Sends the signal once the program says that it has got that far. The tests may run under nohup.
   Finished signalled(const std::string& signal, const Words& words) const {
-    return in_shell(R"((until [ -s "$READY" ]; do sleep 0.05; done; kill -)" + signal + R"( $$) & exec "$@")",
+    return in_shell(R"((until [ -s "$READY" ]; do sleep 0.05; done; kill -)" + signal +
+                        R"( $$) & exec env --default-signal=HUP "$@")",
                     words);
   }
 

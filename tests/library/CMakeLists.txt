@@ -4,14 +4,15 @@ foreach(source calls flat huge images ragged_folds ragged_maps schedules ../../e
   add_library_program(${program} ${source}.cu -cudart shared)
   list(APPEND programs ${program})
   add_test(NAME Library.${name} COMMAND ${program})
-  set_tests_properties(Library.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu LABELS gpu
+  set_tests_properties(Library.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu LABELS gpu TIMEOUT 900
                        ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CUDAToolkit_LIBRARY_DIR})
   # The same device code on the CPU, at a size that spans several tiles, with every check on.
   if(NOT name STREQUAL huge)
     add_test(NAME Library.${name}.UnderCheck
              COMMAND warpfit check ${CMAKE_CURRENT_SOURCE_DIR}/${source}.cu -I${PROJECT_SOURCE_DIR}/include
                      --extended-lambda -- 20000)
-    set_tests_properties(Library.${name}.UnderCheck PROPERTIES ENVIRONMENT WARPFIT_CACHE=${PROJECT_BINARY_DIR}/cache)
+    set_tests_properties(Library.${name}.UnderCheck PROPERTIES TIMEOUT 900
+                         ENVIRONMENT WARPFIT_CACHE=${PROJECT_BINARY_DIR}/cache)
   endif()
 endforeach()
 add_custom_target(library_tests ALL DEPENDS ${programs})
@@ -21,6 +22,7 @@ function(add_consumer_test name)
            COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${name}
                    --build-generator ${CMAKE_GENERATOR} --build-noclean
                    --build-options -DCMAKE_CUDA_COMPILER=${CUDAToolkit_NVCC_EXECUTABLE} ${ARGN})
+  set_tests_properties(Library.${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
 set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
