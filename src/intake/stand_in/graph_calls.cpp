@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <span>
 
+#include "intake/stand_in/allocation.hpp"
 #include "intake/stand_in/launcher.hpp"
 #include "intake/stand_in/transfers.hpp"
 
@@ -92,6 +93,22 @@ cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph, con
     return prepare_fill({fill->dst, fill->pitch}, {fill->width * fill->elementSize, fill->height, 1},
                         fill->value, fill->elementSize);
   });
+}
+
+cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                     size_t count, cudaMemAllocNodeParams* request) {
+  const cudaError_t error = add_node(node, graph, {after, count}, cudaGraphNodeTypeMemAlloc, [&] {
+    request->dptr = allocate_pooled(out(request).bytesize);
+    return prepare_allocation(reinterpret_cast<std::uint64_t>(request->dptr));
+  });
+  if (error == cudaSuccess) node_at(*node).address = reinterpret_cast<std::uint64_t>(request->dptr);
+  return error;
+}
+
+cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                    size_t count, void* pointer) {
+  return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemFree,
+                  [&] { return prepare_free(reinterpret_cast<std::uint64_t>(pointer)); });
 }
 
 cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,

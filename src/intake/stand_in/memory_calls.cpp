@@ -1,6 +1,4 @@
-#include <fmt/format.h>
-
-#include "intake/stand_in/streams.hpp"
+#include "intake/stand_in/allocation.hpp"
 #include "support/arithmetic.hpp"
 
 using namespace warpfit::stand_in;
@@ -31,26 +29,6 @@ std::size_t size_of(cudaMemPoolAttr attribute) {
 }
 
 std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
-
-// The system would promise more than it has, and end the program once that is used. A sample uses little.
-bool has_room_for(std::size_t bytes) {
-  return runtime().request.sample != 0 ||
-         bytes <= total_memory() - std::min(total_memory(), runtime().memory.device_bytes());
-}
-
-void* allocate(Placement placement, std::size_t bytes) {
-  if (bytes == 0) return nullptr;
-  try {
-    if (placement == Placement::device && !has_room_for(bytes)) throw std::bad_alloc();
-    return reinterpret_cast<void*>(runtime().memory.allocate(placement, bytes).address);
-  } catch (const std::bad_alloc&) {
-    runtime().ledger.add_problem(
-        fmt::format("an allocation of {} bytes failed, as the device has only this machine's {} MiB; use a "
-                    "smaller size",
-                    bytes, total_memory() >> 20));
-    throw Failure{cudaErrorMemoryAllocation};
-  }
-}
 
 cudaError_t allocate_now(void** pointer, Placement placement, std::size_t bytes) {
   return api([&] {
@@ -191,20 +169,12 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, size_t 
   });
 }
 
-// What a graph allocates keeps its address from run to run, and starts each unwritten.
 cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
   return api([&] {
     const bool is_for_graph = stream_for_work(stream).capturing() != nullptr;
-    const std::uint64_t address = address_of(out(pointer) = allocate(Placement::device, bytes));
-    runtime().pooled.insert(address);
-    if (!is_for_graph) return;
-    submit(stream, cudaGraphNodeTypeMemAlloc, [address] {
-      Allocation* const allocation = runtime().memory.near(address);
-      if (allocation == nullptr) return;
-      if (allocation->is_freed) not_covered("a graph again after freeing its memory outside it");
-      allocation->written = warpfit::cpu::WrittenBytes(allocation->bytes);
-      runtime().held_by_graphs.insert(address);
-    })->address = address;
+    const std::uint64_t address = address_of(out(pointer) = allocate_pooled(bytes));
+    if (is_for_graph)
+      submit(stream, cudaGraphNodeTypeMemAlloc, prepare_allocation(address))->address = address;
   });
 }
 
@@ -217,9 +187,7 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
   return api([&] {
     if (stream_for_work(stream).capturing() == nullptr)
       return release(pointer, Placement::device, Placement::device);
-    const std::uint64_t address = address_of(pointer);
-    require(pointer == nullptr || runtime().pooled.contains(address));
-    submit(stream, cudaGraphNodeTypeMemFree, [address] { runtime().held_by_graphs.erase(address); });
+    submit(stream, cudaGraphNodeTypeMemFree, prepare_free(address_of(pointer)));
   });
 }
 

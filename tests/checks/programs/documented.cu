@@ -180,8 +180,34 @@ void graph_keeps_memory() {
   cudaGraphInstantiate(&executable, graph);
   EXPECT(cudaGraphLaunch(executable, stream) == cudaSuccess);
   EXPECT(cudaGraphLaunch(executable, stream) == cudaErrorInvalidValue);
+  cudaGraphExecDestroy(executable);
   cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagAutoFreeOnLaunch);
   EXPECT(cudaGraphLaunch(executable, stream) == cudaSuccess);
+}
+
+void memory_nodes() {
+  cudaMemAllocNodeParams request{};
+  request.poolProps.allocType = cudaMemAllocationTypePinned;
+  request.poolProps.location.type = cudaMemLocationTypeDevice;
+  request.bytesize = sizeof(int);
+  int value = 5;
+  int result = 0;
+  cudaGraphNode_t nodes[4];
+  cudaGraphCreate(&graph, 0);
+  EXPECT(cudaGraphAddMemAllocNode(nodes, graph, nullptr, 0, &request) == cudaSuccess);
+  cudaGraphAddMemcpyNode1D(nodes + 1, graph, nodes, 1, request.dptr, &value, sizeof value, cudaMemcpyDefault);
+  cudaGraphAddMemcpyNode1D(nodes + 2, graph, nodes + 1, 1, &result, request.dptr, sizeof value,
+                           cudaMemcpyDefault);
+  EXPECT(cudaGraphAddMemFreeNode(nodes + 3, graph, nodes + 2, 1, &value) == cudaErrorInvalidValue);
+  cudaGetLastError();
+  EXPECT(cudaGraphAddMemFreeNode(nodes + 3, graph, nodes + 2, 1, request.dptr) == cudaSuccess);
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphInstantiate(&executable, graph);
+  for (int run = 0; run < 2; ++run) {
+    ++value;
+    EXPECT(cudaGraphLaunch(executable, nullptr) == cudaSuccess);
+    EXPECT(cudaDeviceSynchronize() == cudaSuccess && result == value);
+  }
 }
 
 void null_stream_captured() {
@@ -218,7 +244,7 @@ void faulty_copies() {
 
 int main(int, char** words) {
   const std::string name = words[1];
-  if (name == "plain") device(), memory(), graphs(), reset();
+  if (name == "plain") device(), memory(), graphs(), memory_nodes(), reset();
   if (name == "spoiled_captures") spoiled_captures();
   if (name == "graph_keeps_memory") graph_keeps_memory();
   if (name == "null_stream_captured") null_stream_captured();
