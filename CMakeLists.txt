@@ -18,6 +18,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra)
+# Most of a file's time goes to the templates of fmt and JSON, so the files of a target share one compilation.
+option(CMAKE_UNITY_BUILD "Compile the files of each target as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 include(cmake/Sanitizers.cmake)
 
 find_package(Boost 1.81 QUIET CONFIG)

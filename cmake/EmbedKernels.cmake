@@ -15,4 +15,5 @@ function(embed_kernels target source)
     DEPFILE ${fatbin}.d
     VERBATIM)
   target_sources(${target} PRIVATE ${embedded})
+  set_source_files_properties(${embedded} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

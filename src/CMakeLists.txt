@@ -25,9 +25,6 @@ target_compile_options(warpfit_cpu PUBLIC -fno-strict-aliasing PRIVATE -ffp-cont
 target_compile_options(warpfit_cpu PRIVATE $<$<CXX_COMPILER_ID:Clang>:-frounding-math>)
 add_part(checks checks cpu)
 add_part(counts counts cpu)
-# These mostly word messages, and build in half the time so.
-set_source_files_properties(checks/bounds.cpp checks/check.cpp checks/conflict.cpp checks/names.cpp checks/other_blocks.cpp
-                            cpu/builtins.cpp launch/check_files.cpp PROPERTIES COMPILE_OPTIONS -O1)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(warpfit_cpu PUBLIC -march=x86-64-v3)
 endif()
@@ -56,11 +53,8 @@ target_compile_definitions(warpfit_report PUBLIC WARPFIT_VERSION="${PROJECT_VERS
 configure_file(report/report.css ${PROJECT_BINARY_DIR}/share/warpfit/report.css COPYONLY)
 
 add_part(intake intake launch)
-set_source_files_properties(
-  intake/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS
-  WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
-# This only starts other programs, and builds in half the time so.
-target_compile_options(warpfit_intake PRIVATE -O1)
+target_compile_definitions(
+  warpfit_intake PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
 foreach(file buffers.cuh npy.hpp calibrate.cu)
   configure_file(intake/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
@@ -73,7 +67,7 @@ target_link_libraries(warpfit_emulator PRIVATE warpfit_checks warpfit_counts)
 add_part(cli cli intake report gpu emulator)
 add_executable(warpfit cli/main.cpp)
 # These word and pass on what others work out, and build in half the time so.
-foreach(part warpfit warpfit_cli warpfit_report warpfit_explain)
+foreach(part warpfit warpfit-worker warpfit_cli warpfit_explain warpfit_gpu warpfit_intake warpfit_launch warpfit_report)
   target_compile_options(${part} PRIVATE -O1)
 endforeach()
 target_link_libraries(warpfit_cli PRIVATE CLI11::CLI11)

@@ -28,7 +28,7 @@ WordOf<T> extract_field(T value, U32 start, U32 length) {
 }
 
 template <class T>
-Compute decode_typed(const Op& op, std::string_view name) {
+Compute decode_bits_of(const Op& op, std::string_view name) {
   using Word = WordOf<T>;
   using Bits = std::make_unsigned_t<T>;
   constexpr U32 width = 8 * sizeof(T);
@@ -134,7 +134,7 @@ Compute decode_word_only(Op& op, const ptx::Spelling& spelling) {
       op, [](Mode mode, U32 a, U32 b, U32 selector) { return permute_bytes(mode, a, b, selector); });
 }
 
-void pack(const Op& op, const Frame& frame) {
+void join_parts(const Op& op, const Frame& frame) {
   const auto bits = static_cast<U32>(op.mode.type.bits / op.in.size());
   for (const int lane : Lanes{frame.lanes}) {
     U64 whole = 0;
@@ -144,7 +144,7 @@ void pack(const Op& op, const Frame& frame) {
   }
 }
 
-void unpack(const Op& op, const Frame& frame) {
+void split_parts(const Op& op, const Frame& frame) {
   const auto bits = static_cast<U32>(op.mode.type.bits / op.out.size());
   for (const int lane : Lanes{frame.lanes}) {
     const U64 whole = frame.get(op.in[0], lane);
@@ -155,8 +155,8 @@ void unpack(const Op& op, const Frame& frame) {
 
 Compute decode_move(const Op& op) {
   if (op.in.empty() || op.mode.type.bits > 64 || !has_only(op.source->spelling, "")) return nullptr;
-  if (op.in.size() > 1) return op.out.size() == 1 ? pack : nullptr;
-  if (op.out.size() > 1) return unpack;
+  if (op.in.size() > 1) return op.out.size() == 1 ? join_parts : nullptr;
+  if (op.out.size() > 1) return split_parts;
   if (op.out[0].words == 2) return vectorised(op, [](Mode, U64 a) { return a; });
   if (op.in[0].words == 2) return vectorised(op, [](Mode, U64 a) { return static_cast<U32>(a); });
   return vectorised(op, [](Mode, U32 a) { return a; });
@@ -194,7 +194,7 @@ Compute decode_bits(Op& op) {
     return logic;
   if (const Compute on_word = decode_word_only(op, spelling)) return on_word;
   op.mode.choice = spelling.has("shiftamt") ? 1 : 0;
-  return with_integer(op.mode.type, [&](auto zero) { return decode_typed<decltype(zero)>(op, name); });
+  return with_integer(op.mode.type, [&](auto zero) { return decode_bits_of<decltype(zero)>(op, name); });
 }
 
 }  // namespace warpfit::cpu

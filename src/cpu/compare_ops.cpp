@@ -5,7 +5,7 @@ namespace warpfit::cpu {
 namespace {
 
 // A comparison is the set of outcomes for which it holds.
-enum Outcome : std::uint8_t { less = 1, equal = 2, greater = 4, unordered = 8 };
+enum Relation : std::uint8_t { less = 1, equal = 2, greater = 4, unordered = 8 };
 enum Joiner : std::uint8_t { alone, with_and, with_or, with_xor };
 
 std::uint8_t outcomes_of(const ptx::Spelling& spelling) {

@@ -77,7 +77,7 @@ double upper_word(double value) {
 }
 
 template <class T>
-Compute decode_typed(Op& op, const ptx::Spelling& spelling) {
+Compute decode_float_of(Op& op, const ptx::Spelling& spelling) {
   const std::string_view name = spelling.name();
   if (name == "add") return vectorised(op, [](Mode, T a, T b) { return canonical(a + b, a, b); });
   if (name == "sub") return vectorised(op, [](Mode, T a, T b) { return canonical(a - b, a, b); });
@@ -139,14 +139,14 @@ Compute decode_float(Op& op) {
     return type == f32 ? decode_test<float>(op, spelling) : decode_test<double>(op, spelling);
   if (!has_only(spelling, "rn rz rm rp ftz sat approx full NaN xorsign abs")) return nullptr;
   if (type == f32) {
-    const Compute plain = decode_typed<float>(op, spelling);
+    const Compute plain = decode_float_of<float>(op, spelling);
     return with_float_modifiers(op, plain != nullptr ? plain : decode_approximate(op, spelling.name()));
   }
   if (op.mode.flushes && spelling.name() == "rcp")
     return one_by_one(op, [](Mode, double a) { return upper_word(1 / upper_word(a)); });
   if (op.mode.flushes && spelling.name() == "rsqrt")
     return one_by_one(op, [](Mode, double a) { return upper_word(1 / std::sqrt(upper_word(a))); });
-  return with_float_modifiers(op, decode_typed<double>(op, spelling));
+  return with_float_modifiers(op, decode_float_of<double>(op, spelling));
 }
 
 }  // namespace warpfit::cpu

@@ -54,7 +54,7 @@ Compute decode_division(const Op& op, bool is_remainder) {
 }
 
 template <class T>
-Compute decode_typed(const Op& op, const ptx::Spelling& spelling) {
+Compute decode_integer_of(const Op& op, const ptx::Spelling& spelling) {
   using Word = WordOf<T>;
   const std::string_view name = spelling.name();
   if (spelling.has("hi")) {
@@ -162,7 +162,8 @@ Compute decode_integer(Op& op) {
     op.mode.variant = spelling.has("hi") ? 2 : 0;
     return one_by_one(op, [](Mode mode, U32 a, U32 b, U32 c) { return dot_product(mode, a, b, c); });
   }
-  return with_integer(op.mode.type, [&](auto zero) { return decode_typed<decltype(zero)>(op, spelling); });
+  return with_integer(op.mode.type,
+                      [&](auto zero) { return decode_integer_of<decltype(zero)>(op, spelling); });
 }
 
 Mask wrapping_lanes(const Op& op, const Frame& frame) {

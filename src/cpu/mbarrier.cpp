@@ -18,7 +18,7 @@ enum Flag : std::uint8_t {
 
 constexpr std::uint64_t count_mask = (1 << 21) - 1;
 
-struct State {
+struct BarrierWord {
   std::uint64_t pending : 21;
   std::uint64_t expected : 21;
   std::uint64_t bytes_due : 21;
@@ -43,7 +43,7 @@ Action decode_mbarrier(Op& op) {
                     flag(drops, {"arrive_drop"}) | flag(expects, {"expect_tx"}) |
                     flag(completes, {"complete_tx"}) | flag(tests, {"test_wait", "try_wait"}) |
                     flag(by_parity, {"parity"});
-  op.bytes = sizeof(State);
+  op.bytes = sizeof(BarrierWord);
   op.space = spelling.space();
   const bool orders = !spelling.has("relaxed");
   op.order = {Strength::relaxed, Scope::block, orders && (op.mode.variant & tests) != 0,
@@ -61,8 +61,8 @@ std::uint64_t changed_mbarrier(const Op& op, std::uint64_t word, std::uint64_t g
   const auto is = [&](Flag flag) { return (op.mode.variant & flag) != 0; };
   if (is(tests)) return word;
   given &= count_mask;
-  if (is(initialises)) return std::bit_cast<std::uint64_t>(State{given, given, 0, 0});
-  auto state = std::bit_cast<State>(word);
+  if (is(initialises)) return std::bit_cast<std::uint64_t>(BarrierWord{given, given, 0, 0});
+  auto state = std::bit_cast<BarrierWord>(word);
   const std::uint64_t arrivals = !is(arrives) ? 0 : is(expects) || op.in.size() == 1 ? 1 : given;
   state.pending -= arrivals;
   state.expected -= is(drops) ? arrivals : 0;
@@ -77,8 +77,8 @@ std::uint64_t changed_mbarrier(const Op& op, std::uint64_t word, std::uint64_t g
 std::uint64_t mbarrier_result(const Op& op, std::uint64_t word, std::uint64_t given) {
   if ((op.mode.variant & tests) == 0) return word;
   const std::uint64_t awaited =
-      (op.mode.variant & by_parity) != 0 ? given % 2 : std::bit_cast<State>(given).phase;
-  return std::bit_cast<State>(word).phase != awaited ? ~0U : 0;
+      (op.mode.variant & by_parity) != 0 ? given % 2 : std::bit_cast<BarrierWord>(given).phase;
+  return std::bit_cast<BarrierWord>(word).phase != awaited ? ~0U : 0;
 }
 
 }  // namespace warpfit::cpu

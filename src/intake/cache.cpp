@@ -46,7 +46,7 @@ fs::path chosen_directory() {
   return (caches.empty() ? fs::path(environment("HOME")) / ".cache" : caches) / "warpfit";
 }
 
-struct Entry {
+struct CachedBuild {
   fs::path path;
   std::pair<std::time_t, long> used{};
   std::uintmax_t bytes = 0;
@@ -102,16 +102,16 @@ void leave_cache() {
 }
 
 void trim_directory(const fs::path& directory, std::uintmax_t most_bytes) {
-  std::vector<Entry> entries;
+  std::vector<CachedBuild> entries;
   std::error_code ignored;
   for (const fs::path& path : fs::directory_iterator(directory, ignored)) {
-    Entry& entry = entries.emplace_back(Entry{path});
+    CachedBuild& entry = entries.emplace_back(CachedBuild{path});
     entry.add(path);
     for (const fs::path& file : fs::recursive_directory_iterator(path, ignored)) entry.add(file);
   }
-  std::ranges::sort(entries, std::greater(), &Entry::used);
+  std::ranges::sort(entries, std::greater(), &CachedBuild::used);
   std::uintmax_t bytes = 0;
-  for (const Entry& entry : entries) {
+  for (const CachedBuild& entry : entries) {
     bytes += entry.bytes;
     if (bytes > most_bytes) fs::remove_all(entry.path, ignored);
   }

@@ -14,7 +14,7 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* manifest_name = "capture.json";
-constexpr const char* format_name = "warpfit-capture";
+constexpr const char* capture_format = "warpfit-capture";
 constexpr std::size_t snapshots_per_launch = 2;
 
 void merge(Launch& into, Launch part) {
@@ -100,7 +100,7 @@ bool is_capture(const fs::path& directory) { return fs::is_regular_file(director
 
 void save_capture(const Capture& capture) {
   fs::remove_all(capture.directory / "parts");
-  write_file(capture.directory / manifest_name, to_line({{"format", format_name},
+  write_file(capture.directory / manifest_name, to_line({{"format", capture_format},
                                                          {"version", capture_version},
                                                          {"exit_code", capture.exit_code},
                                                          {"losses", capture.losses},
@@ -115,7 +115,7 @@ Capture load_capture(const fs::path& directory) {
   Capture capture{fs::absolute(directory)};
   try {
     const json manifest = json::parse(read_file(directory / manifest_name));
-    if (manifest.at("format") != format_name) throw damaged(directory, "another program wrote it");
+    if (manifest.at("format") != capture_format) throw damaged(directory, "another program wrote it");
     if (const double version = manifest.at("version"); version > capture_version) {
       throw InputError("the capture in {} has version {}, and this warpfit reads up to {}. Update warpfit",
                        directory.string(), version, capture_version);

@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr const char* format_name = "warpfit-device";
+constexpr const char* device_format = "warpfit-device";
 
 struct Field {
   std::string_view name;
@@ -74,8 +74,8 @@ void require_keys(const Json& file) {
 }
 
 Device device_in(const Json& file) {
-  if (!file.contains("format") || file.at("format") != format_name)
-    throw InputError("it lacks \"format\": \"{}\", so `warpfit calibrate` did not write it", format_name);
+  if (!file.contains("format") || file.at("format") != device_format)
+    throw InputError("it lacks \"format\": \"{}\", so `warpfit calibrate` did not write it", device_format);
   if (number_in(file.value("version", Json()), "version") > device_file_version)
     throw InputError("it has version {}, and this warpfit reads up to {}. Update warpfit",
                      file.at("version").dump(), device_file_version);
@@ -113,10 +113,12 @@ void set_speeds(Speeds& speeds, const std::string& object) {
 
 void save_device(const fs::path& file, const Device& device) {
   const int capability = device.architecture.capability;
-  Json json{
-      {"format", format_name}, {"version", device_file_version},
-      {"name", device.name},   {"compute_capability", fmt::format("{}.{}", capability / 10, capability % 10)},
-      {"sms", device.sms},     {"gb_per_second", device.gb_per_second}};
+  Json json{{"format", device_format},
+            {"version", device_file_version},
+            {"name", device.name},
+            {"compute_capability", fmt::format("{}.{}", capability / 10, capability % 10)},
+            {"sms", device.sms},
+            {"gb_per_second", device.gb_per_second}};
   const Speeds speeds = speeds_of(device);
   for (const Field& field : fields) json["speeds"][std::string(field.name)] = speeds.*field.value;
   write_file(file, json.dump(2) + "\n");

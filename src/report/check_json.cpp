@@ -1,27 +1,14 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "launch/signature.hpp"
 #include "report/check_report.hpp"
+#include "report/json_parts.hpp"
 
 namespace warpfit {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json json_of(const SourceLine& place) { return {{"file", place.file}, {"line", place.line}}; }
 
-Json json_of(const Shape& shape) {
-  return {{"grid", shape.grid}, {"block", shape.block}, {"shared_bytes", shape.shared_bytes}};
-}
-
 Json json_of(const Fault& fault) {
-  const Finding& finding = fault.finding;
-  Json json{
-      {"id", finding.id},           {"severity", finding.severity == Severity::error ? "error" : "warning"},
-      {"file", finding.file},       {"line", finding.line},
-      {"message", finding.message}, {"fix", finding.fix}};
+  Json json = json_of(fault.finding);
   if (fault.has_thread) json.update({{"block", fault.block}, {"thread", fault.thread}});
   if (!fault.buffer.empty()) json.update({{"buffer", fault.buffer}, {"offset", fault.offset}});
   if (!fault.other.file.empty()) (json["other"] = json_of(fault.other))["role"] = fault.other_role;
@@ -63,20 +50,15 @@ Json json_of(const CheckedLaunch& launch) {
 }  // namespace
 
 std::string as_json(const CheckReport& report) {
-  const int capability = report.device.architecture.capability;
-  Json json{{"schema", 1},
-            {"program", {{"exit_code", report.program_exit_code}}},
-            {"device",
-             {{"name", report.device.name},
-              {"compute_capability", fmt::format("{}.{}", capability / 10, capability % 10)},
-              {"sms", report.device.sms}}},
+  Json json{{"program", {{"exit_code", report.program_exit_code}}},
+            {"device", json_of(report.device)},
             {"problems", report.problems},
             {"suppressed", report.suppressed},
             {"findings", json_of(report.faults)},
             {"launches", Json::array()}};
   for (const CheckedLaunch& launch : report.launches) json["launches"].push_back(json_of(launch));
   if (!report.failing_labels.empty()) json["first_failing"] = report.failing_labels[0];
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_document(json);
 }
 
 }  // namespace warpfit

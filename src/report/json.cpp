@@ -1,31 +1,10 @@
 #include "report/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "launch/signature.hpp"
+#include "report/json_parts.hpp"
 
 namespace warpfit {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string document(const Json& fields) {
-  Json whole{{"schema", 1}};
-  whole.update(fields);
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-std::string capability_text(int capability) { return fmt::format("{}.{}", capability / 10, capability % 10); }
-
-Json json_of(const Device& device) {
-  return {{"name", device.name},
-          {"compute_capability", capability_text(device.architecture.capability)},
-          {"sms", device.sms}};
-}
-
-Json json_of(const Shape& shape) {
-  return {{"grid", shape.grid}, {"block", shape.block}, {"shared_bytes", shape.shared_bytes}};
-}
 
 Json json_of(const Occupancy& occupancy) {
   return {{"blocks_per_sm", occupancy.blocks_per_sm},
@@ -41,13 +20,6 @@ Json json_of(const Device& device, const Resources& resources, const Shape& shap
   json.update(json_of(fit.occupancy));
   if (fit.waves > 0) json["waves"] = fit.waves;
   return json;
-}
-
-Json json_of(const Finding& finding) {
-  return {
-      {"id", finding.id},           {"severity", finding.severity == Severity::error ? "error" : "warning"},
-      {"file", finding.file},       {"line", finding.line},
-      {"message", finding.message}, {"fix", finding.fix}};
 }
 
 Json json_of(const Loss& loss) {
@@ -186,7 +158,7 @@ std::string as_json(const Report& report) {
                                    ? Json{{"constants", variant.setting}, {"speedup", variant.speedup}}
                                    : Json{{"constants", variant.setting}, {"reason", variant.failure}});
   }
-  return document(json);
+  return json_document(json);
 }
 
 std::string as_json(const OccupancyReport& report) {
@@ -203,7 +175,7 @@ std::string as_json(const OccupancyReport& report) {
   }
   if (worst != nullptr && (report.block != 0 || report.kernels.size() == 1))
     json.update(json_of(report, *worst));
-  return document(json);
+  return json_document(json);
 }
 
 std::string devices_as_json() {
@@ -226,7 +198,7 @@ std::string devices_as_json() {
                                      {"shared_bytes_per_sm", sm.shared_per_sm},
                                      {"shared_bytes_per_block", sm.shared_per_block}});
   }
-  return document(json);
+  return json_document(json);
 }
 
 }  // namespace warpfit

@@ -5,13 +5,12 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
-#include <nlohmann/json.hpp>
 #include <set>
+
+#include "report/json_parts.hpp"
 
 namespace warpfit {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // In a message, single braces stand for an argument. The name of a lambda has some.
 Json message_of(const std::string& text) {

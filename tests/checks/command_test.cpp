@@ -7,10 +7,10 @@ namespace {
 constexpr const char* kernels = "tests/checks/programs/kernels.cuh";
 constexpr const char* scale_line = "scale<<<(n + 63) / 64, 64>>>(zeros<float>(n))";
 
-std::string program(const std::string& name) { return "tests/checks/programs/" + name; }
+std::string test_program(const std::string& name) { return "tests/checks/programs/" + name; }
 
 TEST(Check, SaysWhoOverrunsWhatAndHowToMendIt) {
-  const Finished finished = warpfit({"check", program("memory.cu"), "--", "no_guard", "faulty"});
+  const Finished finished = warpfit({"check", test_program("memory.cu"), "--", "no_guard", "faulty"});
   EXPECT_EQ(finished.exit_code, 1);
   EXPECT_THAT(finished.output,
               HasSubstr("error: threads 90 to 127 write past the 90 floats of `p` [out-of-bounds]"));
@@ -19,33 +19,33 @@ TEST(Check, SaysWhoOverrunsWhatAndHowToMendIt) {
 }
 
 TEST(Check, GivesTheLargestBlockThatTheRegistersAllow) {
-  EXPECT_THAT(warpfit({"check", program("launches.cu"), "--", "registers", "faulty"}).output,
+  EXPECT_THAT(warpfit({"check", test_program("launches.cu"), "--", "registers", "faulty"}).output,
               HasSubstr("use at most 512 threads"));
 }
 
 TEST(Check, JudgesSharedMemoryByTheChosenDevice) {
   const Finished finished =
-      warpfit({"check", "--device", "gtx970", program("launches.cu"), "--", "large_tile", "mended"});
+      warpfit({"check", "--device", "gtx970", test_program("launches.cu"), "--", "large_tile", "mended"});
   EXPECT_EQ(finished.exit_code, 1);
   EXPECT_THAT(finished.output, HasSubstr("49152 is the most on GeForce GTX 970"));
 }
 
 TEST(Check, RunsTheFeaturesOfOrdinaryPrograms) {
-  const Finished finished = warpfit({"check", program("features.cu")});
+  const Finished finished = warpfit({"check", test_program("features.cu")});
   EXPECT_EQ(finished.exit_code, 0) << finished.errors;
   EXPECT_THAT(finished.output, testing::AllOf(HasSubstr("all right"), HasSubstr("0 errors, 0 warnings")));
 }
 
 TEST(Check, RunsCubAndThrustWithRightResultsAndNoFinding) {
-  const Finished finished = warpfit({"check", program("libraries.cu")});
+  const Finished finished = warpfit({"check", test_program("libraries.cu")});
   EXPECT_EQ(finished.exit_code, 0) << finished.errors;
   EXPECT_THAT(finished.output,
               testing::AllOf(HasSubstr("stable_sort of 50021: right"), HasSubstr("0 errors, 0 warnings")));
 }
 
 TEST(Check, AnswersCallsAsAnH100Did) {
-  const Finished finished = warpfit({"check", "--json", program("runtime_answers.cu")});
-  EXPECT_EQ(finished.errors, read_file(program("runtime_answers.txt")));
+  const Finished finished = warpfit({"check", "--json", test_program("runtime_answers.cu")});
+  EXPECT_EQ(finished.errors, read_file(test_program("runtime_answers.txt")));
   EXPECT_THAT(finished.output, HasSubstr("the assertion `value == 0` fails"));
 }
 
@@ -57,7 +57,8 @@ TEST(Check, NamesTheFirstFailingSize) {
 
 TEST(Check, SuppressesByIdAndPlace) {
   const auto exit_code = [](const std::string& rule) {
-    return warpfit({"check", "--suppress", rule, program("memory.cu"), "--", "no_guard", "faulty"}).exit_code;
+    return warpfit({"check", "--suppress", rule, test_program("memory.cu"), "--", "no_guard", "faulty"})
+        .exit_code;
   };
   for (const char* rule : {"out-of-bounds", "out-of-bounds:memory.cu", "out-of-bounds:programs/memory.cu:6"})
     EXPECT_EQ(exit_code(rule), 0) << rule;
@@ -134,8 +135,8 @@ TEST(Check, StopsALongLaunchSoonAfterAFaultInItsLastBlock) {
 
 TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
   const auto output_of = [](const char* name) {
-    const Finished finished = warpfit(
-        {"check", "--max-instructions", "100000", program("uncovered.cu"), "-lcublas", "--", name, "faulty"});
+    const Finished finished = warpfit({"check", "--max-instructions", "100000", test_program("uncovered.cu"),
+                                       "-lcublas", "--", name, "faulty"});
     EXPECT_EQ(finished.exit_code, 3) << finished.output << finished.errors;
     return finished.output;
   };
@@ -149,7 +150,7 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
 }
 
 TEST(Check, GoesOnWhileTheProgramExits) {
-  const json report = warpfit_json({"check", program("uncovered.cu"), "--", "at_exit", "faulty"}, 1);
+  const json report = warpfit_json({"check", test_program("uncovered.cu"), "--", "at_exit", "faulty"}, 1);
   EXPECT_EQ(report.at("program").at("exit_code"), 0);
   EXPECT_EQ(report.at("launches").at(0).at("count"), 3);
   EXPECT_EQ(report.at("launches").at(1).at("findings").at(0).at("id"), "out-of-bounds");

@@ -5,14 +5,14 @@
 namespace warpfit {
 namespace {
 
-constexpr const char* program = "tests/checks/programs/conduct.cu";
+constexpr const char* conduct = "tests/checks/programs/conduct.cu";
 
 json checked(const std::string& name, int exit_code, const std::string& count = "0") {
-  return warpfit_json({"check", program, "--", name, count}, exit_code);
+  return warpfit_json({"check", conduct, "--", name, count}, exit_code);
 }
 
 json explained(const std::string& name, int exit_code, const std::string& count = "0") {
-  return warpfit_json({"explain", "--no-gpu", program, "--", name, count}, exit_code);
+  return warpfit_json({"explain", "--no-gpu", conduct, "--", name, count}, exit_code);
 }
 
 std::vector<int> counts_of(const json& report) {
@@ -23,7 +23,7 @@ std::vector<int> counts_of(const json& report) {
 
 // `line` finds the command in $0 and the program in $1.
 Finished in_shell(const std::string& line) {
-  return run_quietly({{"sh", "-c", line, installed_file("bin/warpfit").string(), program},
+  return run_quietly({{"sh", "-c", line, installed_file("bin/warpfit").string(), conduct},
                       {{"WARPFIT_CACHE", (installed_file("bin").parent_path() / "test-cache").string()}}});
 }
 
@@ -97,7 +97,7 @@ TEST(ManyShapes, AllAreCheckedAndThoseBeyondTheListAreGroupedByOutcome) {
 
 TEST(ManyShapes, TheTextIsShort) {
   const auto text_of = [](Words words, const char* name, int exit_code) {
-    words.insert(words.end(), {program, "--", name, "3000"});
+    words.insert(words.end(), {conduct, "--", name, "3000"});
     const Finished finished = warpfit(words);
     EXPECT_EQ(finished.exit_code, exit_code) << finished.errors;
     EXPECT_LT(std::ranges::count(finished.output, '\n'), 50) << finished.output.substr(0, 3000);

@@ -4,7 +4,7 @@ namespace warpfit {
 namespace {
 
 // The program fails where the stand-in runtime does not answer as documented.
-json checked(const std::string& name, int exit_code, Words words = {}) {
+json documented(const std::string& name, int exit_code, Words words = {}) {
   words.insert(words.begin(), {"check", "tests/checks/programs/documented.cu"});
   words.insert(words.end(), {"--", name});
   const json report = warpfit_json(words, exit_code);
@@ -12,12 +12,15 @@ json checked(const std::string& name, int exit_code, Words words = {}) {
   return report;
 }
 
-TEST(Documented, CallsAnswerAsTheManualSays) { EXPECT_EQ(checked("plain", 0).at("problems"), json::array()); }
+TEST(Documented, CallsAnswerAsTheManualSays) {
+  EXPECT_EQ(documented("plain", 0).at("problems"), json::array());
+}
 
 TEST(Documented, ACaptureThatAGpuWouldRefuseIsNotClean) {
-  EXPECT_THAT(checked("spoiled_captures", 3).at("problems").dump(),
+  EXPECT_THAT(documented("spoiled_captures", 3).at("problems").dump(),
               testing::AllOf(HasSubstr("cudaErrorStreamCaptureUnjoined"), HasSubstr("launches never ran")));
-  EXPECT_THAT(checked("graph_keeps_memory", 3).at("problems").dump(), HasSubstr("while it holds its memory"));
+  EXPECT_THAT(documented("graph_keeps_memory", 3).at("problems").dump(),
+              HasSubstr("while it holds its memory"));
 }
 
 TEST(Documented, NvmlDescribesTheChosenCard) {
@@ -44,34 +47,34 @@ TEST(Documented, NvmlDescribesTheChosenCard) {
 }
 
 TEST(Documented, APerThreadDefaultStreamCanBeCaptured) {
-  EXPECT_EQ(checked("null_stream_captured", 0, {"--default-stream=per-thread"}).at("launches").size(), 1U);
+  EXPECT_EQ(documented("null_stream_captured", 0, {"--default-stream=per-thread"}).at("launches").size(), 1U);
 }
 
 TEST(Documented, AKernelsFailureReachesCallbacksAndOutlivesAReset) {
-  EXPECT_THAT(checked("after_failure", 3).at("launches").dump(), HasSubstr("assertion"));
+  EXPECT_THAT(documented("after_failure", 3).at("launches").dump(), HasSubstr("assertion"));
 }
 
 TEST(Documented, ALaunchOnAStreamThatCannotTakeItIsInvalid) {
-  const json launches = checked("wrong_streams", 1).at("launches");
+  const json launches = documented("wrong_streams", 1).at("launches");
   EXPECT_THAT(launches.at(0).at("findings").dump(), HasSubstr("its stream was destroyed"));
   EXPECT_THAT(launches.at(1).at("findings").dump(), HasSubstr("the default stream cannot be used"));
 }
 
 TEST(Documented, ACooperativeLaunchNeedsPascal) {
-  EXPECT_THAT(checked("cooperative", 1, {"--device", "gtx970"}).dump(),
+  EXPECT_THAT(documented("cooperative", 1, {"--device", "gtx970"}).dump(),
               HasSubstr("has no cooperative launches"));
 }
 
 TEST(Documented, ACopysWarningDoesNotHideItsErrorAndAnOverlapIsARace) {
-  const json report = checked("faulty_copies", 1);
+  const json report = documented("faulty_copies", 1);
   Words ids;
   for (const json& finding : report.at("findings")) ids.push_back(finding.at("id"));
   EXPECT_THAT(ids, testing::ElementsAre("unwritten-output", "out-of-bounds", "race"));
 }
 
 TEST(Documented, TheHeapOfKernelsHasItsLimit) {
-  EXPECT_THAT(checked("heap", 3).at("problems").dump(), HasSubstr("raise cudaLimitMallocHeapSize"));
-  checked("larger_heap", 0);
+  EXPECT_THAT(documented("heap", 3).at("problems").dump(), HasSubstr("raise cudaLimitMallocHeapSize"));
+  documented("larger_heap", 0);
 }
 
 }  // namespace

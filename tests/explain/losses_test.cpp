@@ -3,22 +3,22 @@
 namespace warpfit {
 namespace {
 
-constexpr const char* program = "tests/explain/programs/losses.cu";
+constexpr const char* losses = "tests/explain/programs/losses.cu";
 
 struct Explained {
   json launch;
   std::string checksum;
 };
 
-Explained explained(const std::string& id, const char* variant) {
-  const Finished finished = warpfit({"explain", "--no-gpu", "--json", program, "--", id, variant});
+Explained explained_loss(const std::string& id, const char* variant) {
+  const Finished finished = warpfit({"explain", "--no-gpu", "--json", losses, "--", id, variant});
   EXPECT_EQ(finished.exit_code, 0) << finished.errors;
   return {json::parse(finished.output).at("launches").at(0), finished.errors};
 }
 
 // 0 where the program marks none.
 int marked_line(const std::string& id) {
-  const std::string source = read_file(program);
+  const std::string source = read_file(losses);
   const std::size_t mark = source.find("// at " + id + "\n");
   if (mark == std::string::npos) return 0;
   const std::string_view before = std::string_view(source).substr(0, mark);
@@ -31,12 +31,12 @@ class Losses : public testing::TestWithParam<std::string> {};
 
 TEST_P(Losses, ComeFirstAndTheirFixRemovesThem) {
   const std::string& id = GetParam();
-  const Explained slow = explained(id, "slow");
-  const Explained mended = explained(id, "mended");
+  const Explained slow = explained_loss(id, "slow");
+  const Explained mended = explained_loss(id, "mended");
   const json& first = slow.launch.at("findings").at(0);
   EXPECT_EQ(first.at("id"), id);
   EXPECT_EQ(first.at("severity"), "warning");
-  EXPECT_EQ(first.at("file"), program);
+  EXPECT_EQ(first.at("file"), losses);
   if (const int line = marked_line(id); line != 0) {
     EXPECT_EQ(first.at("line"), line);
   }
@@ -60,11 +60,11 @@ INSTANTIATE_TEST_SUITE_P(Explain, Losses,
 
 TEST(Explain, IsSilentOnWhatCostsNothing) {
   for (const char* name : {"half-occupancy", "spare-warps"})
-    EXPECT_EQ(explained(name, "slow").launch.at("findings"), json::array()) << name;
+    EXPECT_EQ(explained_loss(name, "slow").launch.at("findings"), json::array()) << name;
 }
 
 TEST(Explain, SaysWhyOneWaveCopiesMoreSlowlyThanMany) {
-  const json finding = explained("one-wave", "slow").launch.at("findings").at(0);
+  const json finding = explained_loss("one-wave", "slow").launch.at("findings").at(0);
   EXPECT_EQ(finding.at("id"), "tail-wave");
   EXPECT_THAT(finding.at("message").get<std::string>(), HasSubstr("drift apart"));
 }

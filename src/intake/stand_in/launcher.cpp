@@ -10,7 +10,7 @@ namespace {
 
 using Reason = cpu::Stop::Reason;
 
-struct Launch {
+struct PendingLaunch {
   Kernel& kernel;
   Shape shape;
   std::vector<std::byte> parameters;
@@ -64,7 +64,7 @@ class GridWorkspace {
 };
 
 // Goes on as a GPU would after an assertion or a trap. After any other stop, the results mean nothing.
-void act_on_end(const Launch& launch, const cpu::Outcome& outcome, std::uint64_t blocks) {
+void act_on_end(const PendingLaunch& launch, const cpu::Outcome& outcome, std::uint64_t blocks) {
   std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout);
   if (outcome.stop && (outcome.stop->reason == Reason::assertion || outcome.stop->reason == Reason::trap)) {
     runtime().lasting_error =
@@ -87,7 +87,7 @@ void follow_heap(std::uint64_t device_bytes_before) {
   }
 }
 
-void run_unchecked(const Launch& launch, const cpu::Job& job) {
+void run_unchecked(const PendingLaunch& launch, const cpu::Job& job) {
   cpu::Audience nobody;
   const std::uint64_t device_bytes = runtime().memory.device_bytes();
   const cpu::Outcome outcome = cpu::run_grid(job, nobody);
@@ -101,7 +101,7 @@ void run_unchecked(const Launch& launch, const cpu::Job& job) {
   act_on_end(launch, outcome, job.shape.blocks());
 }
 
-void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits& limits) {
+void run_checked(const PendingLaunch& launch, cpu::Job job, const checks::LaunchLimits& limits) {
   Runtime& state = runtime();
   job.sample = state.request.sample;
   CheckedLaunch record = launch.record();
@@ -130,7 +130,7 @@ void run_checked(const Launch& launch, cpu::Job job, const checks::LaunchLimits&
   act_on_end(launch, verdict.outcome, blocks);
 }
 
-void run(const Launch& launch) {
+void run(const PendingLaunch& launch) {
   Runtime& state = runtime();
   if (state.lasting_error != cudaSuccess) return;
   const checks::LaunchLimits limits = limits_of(launch.kernel, launch.is_cooperative);
@@ -153,7 +153,7 @@ void run(const Launch& launch) {
   run_unchecked(launch, job);
 }
 
-[[noreturn]] void refuse(const Launch& launch, const Finding& finding, cudaError_t code) {
+[[noreturn]] void refuse(const PendingLaunch& launch, const Finding& finding, cudaError_t code) {
   CheckedLaunch record = launch.record();
   record.faults = {{finding}};
   if (launch.is_wanted) runtime().ledger.add(record);
@@ -161,7 +161,7 @@ void run(const Launch& launch) {
   throw Failure{code};
 }
 
-void require_legal(const Launch& launch, std::optional<cudaStream_t> stream) {
+void require_legal(const PendingLaunch& launch, std::optional<cudaStream_t> stream) {
   const auto invalid = [](std::string message, std::string fix) {
     return Finding{"invalid-launch", Severity::error, std::move(message), std::move(fix)};
   };
@@ -205,12 +205,12 @@ Work prepare_launch(const void* function, const Shape& shape, void** arguments, 
   Kernel& kernel = state.modules.kernel(function);
   const ptx::Kernel& code = kernel.program->kernel;
   if (code.entry().needs_cluster) not_covered("thread block clusters");
-  Launch launch{kernel,
-                shape,
-                std::vector<std::byte>(code.parameter_bytes),
-                is_cooperative,
-                stack,
-                state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol)};
+  PendingLaunch launch{kernel,
+                       shape,
+                       std::vector<std::byte>(code.parameter_bytes),
+                       is_cooperative,
+                       stack,
+                       state.request.kernels.empty() || matches_kernel(state.request.kernels, kernel.symbol)};
   for (const ptx::Parameter& parameter : code.parameters) {
     require(arguments != nullptr);
     std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.variable->bytes);

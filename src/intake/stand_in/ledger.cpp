@@ -10,18 +10,18 @@ namespace {
 // Later ones are still checked, but share an entry with those of the same outcome.
 constexpr std::size_t most_shapes_listed = 1024;
 
-struct Image {
+struct LoadedFile {
   std::uint64_t base = 0;
   std::uint64_t first = ~std::uint64_t{0};
   std::uint64_t end = 0;
 };
 
-Image find_program_image() {
-  Image image;
+LoadedFile find_program_image() {
+  LoadedFile image;
   // The program itself is listed first.
   dl_iterate_phdr(
       [](dl_phdr_info* object, std::size_t, void* result) {
-        Image& found = *static_cast<Image*>(result);
+        LoadedFile& found = *static_cast<LoadedFile*>(result);
         found.base = object->dlpi_addr;
         for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
           if (segment.p_type != PT_LOAD) continue;
@@ -47,7 +47,7 @@ std::string outcome_of(const CheckedLaunch& launch) {
 }  // namespace
 
 std::vector<std::uint64_t> call_stack() {
-  static const Image program = find_program_image();
+  static const LoadedFile program = find_program_image();
   // Thrust's launches lie some thirty calls below the user's line.
   std::array<void*, 64> returns{};
   std::vector<std::uint64_t> stack;

@@ -121,7 +121,7 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   return api([&] {
     Stream& waiting = stream_for_work(stream);
-    Capture* const own = waiting.capturing();
+    StreamCapture* const own = waiting.capturing();
     const Event& awaited = Handles<Event>::at(event);
     if (awaited.capture && awaited.capture->graph) {
       if (is_legacy(stream)) spoil(*awaited.capture, cudaErrorStreamCaptureImplicit);
@@ -139,8 +139,8 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
     require(!is_legacy(stream), cudaErrorStreamCaptureUnsupported);
     Stream& origin = stream_at(stream);
     require(origin.capturing() == nullptr, cudaErrorIllegalState);
-    origin.join(open_captures().emplace_back(
-                    std::make_shared<Capture>(Capture{.origin = &origin, .mode = mode, .id = ++captures})),
+    origin.join(open_captures().emplace_back(std::make_shared<StreamCapture>(
+                    StreamCapture{.origin = &origin, .mode = mode, .id = ++captures})),
                 {});
   });
 }
@@ -154,7 +154,7 @@ WARPFIT_EXPORT cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream, cuda
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return api([&] {
     const Stream& origin = stream_at(stream);
-    Capture* const capture = origin.capturing();
+    StreamCapture* const capture = origin.capturing();
     require(capture != nullptr, cudaErrorIllegalState);
     if (capture->origin != &origin) spoil(*capture, cudaErrorStreamCaptureUnmatched);
     if (capture->mode != cudaStreamCaptureModeRelaxed && capture->thread != std::this_thread::get_id())
@@ -173,9 +173,9 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
                                      const cudaGraphNode_t** dependencies,
                                      const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
   return api([&] {
-    require(!is_legacy(stream) || std::ranges::none_of(open_captures(), &Capture::has_blocking_stream),
+    require(!is_legacy(stream) || std::ranges::none_of(open_captures(), &StreamCapture::has_blocking_stream),
             cudaErrorStreamCaptureImplicit);
-    const Capture* const capture = stream_at(stream).capturing();
+    const StreamCapture* const capture = stream_at(stream).capturing();
     out(status) = capture == nullptr    ? cudaStreamCaptureStatusNone
                   : capture->is_spoiled ? cudaStreamCaptureStatusInvalidated
                                         : cudaStreamCaptureStatusActive;

@@ -30,14 +30,14 @@ void Graph::run() const {
   for (const std::size_t index : order()) nodes[index].work();
 }
 
-void Stream::join(const std::shared_ptr<Capture>& joined, const Progress& reached) {
+void Stream::join(const std::shared_ptr<StreamCapture>& joined, const Progress& reached) {
   if (std::exchange(capture, joined) != joined) progress.clear();
   for (const auto& [stream, count] : reached) progress[stream] = std::max(progress[stream], count);
   capture->has_blocking_stream |= (flags & cudaStreamNonBlocking) == 0;
 }
 
-std::vector<std::shared_ptr<Capture>>& open_captures() {
-  static auto* const captures = new std::vector<std::shared_ptr<Capture>>;
+std::vector<std::shared_ptr<StreamCapture>>& open_captures() {
+  static auto* const captures = new std::vector<std::shared_ptr<StreamCapture>>;
   return *captures;
 }
 
@@ -61,7 +61,7 @@ Stream& stream_for_work(cudaStream_t handle) {
 
 Node* submit(cudaStream_t stream, cudaGraphNodeType type, Work work) {
   Stream& own = stream_for_work(stream);
-  Capture* const capture = own.capturing();
+  StreamCapture* const capture = own.capturing();
   if (capture == nullptr) {
     work();
     return nullptr;
@@ -73,7 +73,7 @@ Node* submit(cudaStream_t stream, cudaGraphNodeType type, Work work) {
   return &node;
 }
 
-void spoil(Capture& capture, cudaError_t code) {
+void spoil(StreamCapture& capture, cudaError_t code) {
   if (!std::exchange(capture.is_spoiled, true)) {
     runtime().ledger.add_problem(fmt::format("a stream capture fails with {} ({}), so its launches never ran",
                                              cudaGetErrorName(code), cudaGetErrorString(code)));
@@ -81,7 +81,7 @@ void spoil(Capture& capture, cudaError_t code) {
   throw Failure{code};
 }
 
-void require_not_capturing(Capture* capture) {
+void require_not_capturing(StreamCapture* capture) {
   if (capture != nullptr) spoil(*capture, cudaErrorStreamCaptureUnsupported);
 }
 

@@ -31,7 +31,7 @@ struct Stream;
 using Progress = std::map<const Stream*, std::size_t>;
 
 // The streams that record into one graph. Their work is kept in the order in which it was given.
-struct Capture {
+struct StreamCapture {
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();  // null once it has ended
   const Stream* origin = nullptr;
   cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
@@ -45,18 +45,18 @@ struct Capture {
 struct Stream {
   unsigned flags = 0;
   int priority = 0;
-  std::shared_ptr<Capture> capture{};
+  std::shared_ptr<StreamCapture> capture{};
   Progress progress{};
 
   // Null unless it is capturing.
-  Capture* capturing() const { return capture && capture->graph ? capture.get() : nullptr; }
-  void join(const std::shared_ptr<Capture>& joined, const Progress& reached);
+  StreamCapture* capturing() const { return capture && capture->graph ? capture.get() : nullptr; }
+  void join(const std::shared_ptr<StreamCapture>& joined, const Progress& reached);
 };
 
 struct Event {
   unsigned flags = 0;
   std::optional<std::chrono::steady_clock::time_point> time{};
-  std::shared_ptr<Capture> capture{};  // in which it was last recorded
+  std::shared_ptr<StreamCapture> capture{};  // in which it was last recorded
   Progress progress{};
 };
 
@@ -94,7 +94,7 @@ inline bool is_null_stream_per_thread = false;
 inline thread_local cudaStreamCaptureMode thread_capture_mode = cudaStreamCaptureModeGlobal;
 
 // Those that have not ended.
-std::vector<std::shared_ptr<Capture>>& open_captures();
+std::vector<std::shared_ptr<StreamCapture>>& open_captures();
 
 bool is_legacy(cudaStream_t handle);
 Stream& stream_at(cudaStream_t handle);
@@ -105,8 +105,8 @@ Stream& stream_for_work(cudaStream_t handle);
 Node* submit(cudaStream_t stream, cudaGraphNodeType type, Work work);
 
 // For what a capture does not allow: the call fails, and so will the capture.
-[[noreturn]] void spoil(Capture& capture, cudaError_t code);
-void require_not_capturing(Capture* capture);
+[[noreturn]] void spoil(StreamCapture& capture, cudaError_t code);
+void require_not_capturing(StreamCapture* capture);
 // For calls such as cudaMalloc, which a graph would not repeat.
 void require_no_strict_capture();
 

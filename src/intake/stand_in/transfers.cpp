@@ -23,7 +23,7 @@ struct Side {
   bool is_on_device() const { return allocation != nullptr && !allocation->is_on_host(); }
 };
 
-[[noreturn]] void refuse(const std::string& message, const std::string& fix) {
+[[noreturn]] void refuse_transfer(const std::string& message, const std::string& fix) {
   runtime().ledger.add_fault({{"out-of-bounds", Severity::error, message + ", so the call fails", fix}});
   throw Failure{cudaErrorInvalidValue};
 }
@@ -37,16 +37,16 @@ Side locate(const Box& box, const cudaExtent& extent, bool must_be_known) {
   require(extent.height == 1 || box.pitch >= extent.width, cudaErrorInvalidPitchValue);
   if (side.allocation == nullptr) {
     if (must_be_known || is_device_address)
-      refuse("this call takes a pointer for the device's that is not",
-             "check the order of the pointers, and the direction of the copy");
+      refuse_transfer("this call takes a pointer for the device's that is not",
+                      "check the order of the pointers, and the direction of the copy");
     return side;
   }
   const std::uint64_t bytes = side.address(extent.height - 1, extent.depth - 1) + extent.width - address;
-  if (side.allocation->is_freed) refuse("this call uses a buffer that was freed", "free it later");
+  if (side.allocation->is_freed) refuse_transfer("this call uses a buffer that was freed", "free it later");
   if (!side.allocation->holds(address, bytes) && side.allocation->placement != cpu::Placement::registered) {
-    refuse(fmt::format("this call takes {} bytes from byte {} of a buffer of {}", bytes,
-                       static_cast<std::int64_t>(side.offset(0, 0)), side.allocation->bytes),
-           "give both this call and the allocation their size in bytes");
+    refuse_transfer(fmt::format("this call takes {} bytes from byte {} of a buffer of {}", bytes,
+                                static_cast<std::int64_t>(side.offset(0, 0)), side.allocation->bytes),
+                    "give both this call and the allocation their size in bytes");
   }
   return side;
 }

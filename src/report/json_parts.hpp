@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "launch/finding.hpp"
+#include "launch/shape.hpp"
+#include "model/device.hpp"
+
+// What the JSON of every command has in common.
+namespace warpfit {
+
+using Json = nlohmann::ordered_json;
+
+// The fields as text, under the schema's number.
+std::string json_document(const Json& fields);
+
+std::string capability_text(int capability);
+
+Json json_of(const Device& device);
+Json json_of(const Shape& shape);
+Json json_of(const Finding& finding);
+
+}  // namespace warpfit
