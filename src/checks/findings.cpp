@@ -102,20 +102,27 @@ std::string Findings::threads_of(const Entry& entry) const {
 // for one cause. Races between warps stay apart, since each pair of lines needs a barrier of its own.
 std::map<const Findings::Entry*, std::set<int>> Findings::join_races() const {
   std::map<const Entry*, std::set<int>> lines_of;
-  std::map<std::pair<std::string, std::string>, const Entry*> leaders;  // by array and file
+  // By array, file, and the other line if that lies in another file.
+  std::map<std::tuple<std::string, std::string, Line>, const Entry*> leaders;
   for (const Distance distance : {Distance::other_block, Distance::same_warp}) {
     for (const auto& [key, entry] : entries_) {
       const Fault& fault = entry.fault;
       const Finding& finding = fault.finding;
       // What is suppressed must not take other lines with it.
       if (finding.id != "race" || finding.severity != Severity::error ||
-          -std::get<1>(entry.order) != static_cast<int>(distance) || fault.other.file != finding.file ||
+          -std::get<1>(entry.order) != static_cast<int>(distance) ||
           is_suppressed(fault, request_.suppressions))
         continue;
-      const Entry* const leader = leaders.try_emplace({fault.buffer, finding.file}, &entry).first->second;
+      const bool is_in_one_file = fault.other.file == finding.file;
+      const Line elsewhere = is_in_one_file ? Line{} : Line{fault.other.file, fault.other.line};
+      const Entry* const leader =
+          leaders.try_emplace({fault.buffer, finding.file, elsewhere}, &entry).first->second;
       std::set<int>& lines = lines_of[leader];
-      if (leader != &entry && !lines.contains(finding.line) && !lines.contains(fault.other.line)) continue;
-      lines.insert({finding.line, fault.other.line});
+      if (is_in_one_file && leader != &entry && !lines.contains(finding.line) &&
+          !lines.contains(fault.other.line))
+        continue;
+      lines.insert(finding.line);
+      if (is_in_one_file) lines.insert(fault.other.line);
       lines_of.try_emplace(&entry);
     }
   }
@@ -132,7 +139,8 @@ std::vector<Fault> Findings::faults() const {
       continue;
     Fault& fault = faults.emplace_back(entry.fault);
     if (!entry.verb.empty()) fault.finding.message.insert(0, threads_of(entry));
-    if (lines != joined.end() && lines->second.size() > 2)
+    const std::size_t lines_shown = fault.other.file == fault.finding.file ? 2 : 1;
+    if (lines != joined.end() && lines->second.size() > lines_shown)
       fault.finding.message += fmt::format("; lines {} all race on it", fmt::join(lines->second, ", "));
   }
   return faults;

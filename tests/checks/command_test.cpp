@@ -77,6 +77,24 @@ TEST(Check, ASuppressedLineDoesNotHideTheOtherLinesOfItsRace) {
   EXPECT_GT(findings[0].at("line"), 26);
 }
 
+TEST(Check, LinesOfAHeaderThatRaceWithOneWriteAreOneFinding) {
+  const Folder folder;
+  folder.write("sum.cuh", R"(__device__ int sum(const int* p) {
+      int total = p[1];
+      return total + p[2];
+    })");
+  const std::string file = folder.write("fill.cuh", R"(#include "sum.cuh"
+    __global__ void fill(int* p) {
+      p[threadIdx.x] = 1;
+      if (threadIdx.x == 0) p[0] = sum(p);
+    })");
+  const json report = warpfit_json({"check", file, "--launch", "fill<<<1, 32>>>(zeros<int>(32))"}, 1);
+  const json& findings = report.at("launches").at(0).at("findings");
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_THAT(findings[0].at("message").get<std::string>(), HasSubstr("lines 2, 3 all race on it"));
+  EXPECT_EQ(findings[0].at("other").at("line"), 3);
+}
+
 TEST(Check, SaysWhichOtherBlockSizesAreSafe) {
   const json report = warpfit_json(
       {"check", "--other-blocks", kernels, "--launch",
