@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace warpfit::cpu {
 namespace {
@@ -22,18 +23,22 @@ void map_pages(Allocation& allocation, std::uint64_t margin) {
   if (mprotect(allocation.data, allocation.bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
 }
 
+void give_storage(Allocation& allocation) {
+  constexpr std::uint64_t worth_own_pages = 1 << 20;
+  if (allocation.is_on_host() || allocation.bytes >= worth_own_pages) {
+    map_pages(allocation, allocation.is_on_host() ? host_margin : 0);
+  } else {
+    allocation.storage = {zeroed<std::byte>(allocation.bytes).release(), std::free};
+    allocation.data = static_cast<std::byte*>(allocation.storage.get());
+  }
+}
+
 }  // namespace
 
 Allocation& Memory::allocate(Placement placement, std::uint64_t bytes) {
-  constexpr std::uint64_t worth_own_pages = 1 << 20;
   if (bytes > largest_allocation) throw std::bad_alloc();
   auto allocation = std::make_unique<Allocation>(placement, bytes);
-  if (allocation->is_on_host() || bytes >= worth_own_pages) {
-    map_pages(*allocation, allocation->is_on_host() ? host_margin : 0);
-  } else {
-    allocation->storage = {zeroed<std::byte>(bytes).release(), std::free};
-    allocation->data = static_cast<std::byte*>(allocation->storage.get());
-  }
+  give_storage(*allocation);
   if (allocation->is_on_host()) allocation->address = reinterpret_cast<std::uint64_t>(allocation->data);
   return enter(std::move(allocation));
 }
@@ -79,12 +84,20 @@ void Memory::release(Allocation& allocation) {
     return;
   }
   device_bytes_ -= allocation.bytes;
-  freed_slots_.push_back(ptx::slot_of(allocation.address) - ptx::first_device_slot);
+  if (!allocation.is_renewable)
+    freed_slots_.push_back(ptx::slot_of(allocation.address) - ptx::first_device_slot);
   allocation.is_freed = true;
   allocation.data = nullptr;
   allocation.storage.reset();
   allocation.saved_in.reset();
   allocation.written.mark(0, allocation.bytes);
+}
+
+void Memory::renew(Allocation& allocation) {
+  give_storage(allocation);
+  if (std::exchange(allocation.is_freed, false)) device_bytes_ += allocation.bytes;
+  allocation.serial = ++serials_;
+  allocation.written = WrittenBytes(allocation.bytes);
 }
 
 Allocation* Memory::near_on_host(std::uint64_t address) const {

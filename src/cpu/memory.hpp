@@ -26,7 +26,8 @@ struct Allocation {
   std::uint64_t serial = 0;  // unlike an address, never used twice
   std::byte* data = nullptr;
   bool is_freed = false;
-  ptx::SourceName source;  // of a variable
+  bool is_renewable = false;  // so its address is never given to another
+  ptx::SourceName source;     // of a variable
   WrittenBytes written;
   std::shared_ptr<void> storage;
   Zeroed<std::uint32_t> saved_in{nullptr, std::free};  // the journal that last saved each page
@@ -40,6 +41,8 @@ class Memory {
   // Makes memory of the caller's reachable, by this address.
   Allocation& adopt(std::uint64_t address, std::byte* data, std::uint64_t bytes);
   void release(Allocation& allocation);
+  // Gives a renewable allocation fresh memory at its old address. Throws std::bad_alloc.
+  void renew(Allocation& allocation);
 
   // The allocation that the address was derived from, even if it lies outside or the allocation was freed.
   Allocation* near(std::uint64_t address) const {

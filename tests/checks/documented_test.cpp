@@ -23,6 +23,14 @@ TEST(Documented, ACaptureThatAGpuWouldRefuseIsNotClean) {
               HasSubstr("while it holds its memory"));
 }
 
+TEST(Documented, AGraphsMemoryLivesFromEachAllocationToItsFree) {
+  EXPECT_EQ(documented("graph_memory", 0).at("problems"), json::array());
+  EXPECT_THAT(documented("stale", 1).at("launches").dump(), HasSubstr("uninitialized-read"));
+  EXPECT_THAT(documented("freed", 1).at("launches").dump(), HasSubstr("was freed"));
+  EXPECT_THAT(documented("wrong_graph_frees", 3).at("problems").dump(),
+              testing::AllOf(HasSubstr("that no graph allocates"), HasSubstr("already free")));
+}
+
 TEST(Documented, NvmlDescribesTheChosenCard) {
   const Folder folder;
   const std::string program = folder.write("nvml.cu", R"(#include <cstdio>

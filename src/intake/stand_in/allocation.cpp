@@ -11,13 +11,10 @@ bool has_room_for(std::size_t bytes) {
          bytes <= total_memory() - std::min(total_memory(), runtime().memory.device_bytes());
 }
 
-}  // namespace
-
-void* allocate(cpu::Placement placement, std::size_t bytes) {
-  if (bytes == 0) return nullptr;
+void with_room_for(cpu::Placement placement, std::size_t bytes, const std::function<void()>& take) {
   try {
     if (placement == cpu::Placement::device && !has_room_for(bytes)) throw std::bad_alloc();
-    return reinterpret_cast<void*>(runtime().memory.allocate(placement, bytes).address);
+    take();
   } catch (const std::bad_alloc&) {
     runtime().ledger.add_problem(
         fmt::format("an allocation of {} bytes failed, as the device has only this machine's {} MiB; use a "
@@ -27,25 +24,49 @@ void* allocate(cpu::Placement placement, std::size_t bytes) {
   }
 }
 
-void* allocate_pooled(std::size_t bytes) {
-  void* const pointer = allocate(cpu::Placement::device, bytes);
-  runtime().pooled.insert(reinterpret_cast<std::uint64_t>(pointer));
-  return pointer;
+[[noreturn]] void refuse_free(const std::string& problem) {
+  runtime().ledger.add_problem(problem);
+  throw Failure{cudaErrorInvalidValue};
+}
+
+}  // namespace
+
+void* allocate(cpu::Placement placement, std::size_t bytes) {
+  if (bytes == 0) return nullptr;
+  std::uint64_t address = 0;
+  with_room_for(placement, bytes, [&] { address = runtime().memory.allocate(placement, bytes).address; });
+  return reinterpret_cast<void*>(address);
+}
+
+void deallocate(cpu::Allocation& allocation) {
+  runtime().pooled.erase(allocation.address);
+  runtime().held_by_graphs.erase(allocation.address);
+  runtime().ledger.forget(allocation);
+  runtime().memory.release(allocation);
 }
 
 Work prepare_allocation(std::uint64_t address) {
-  return [address] {
-    cpu::Allocation* const allocation = runtime().memory.near(address);
-    if (allocation == nullptr) return;
-    if (allocation->is_freed) not_covered("a graph again after freeing its memory outside it");
-    allocation->written = cpu::WrittenBytes(allocation->bytes);
-    runtime().held_by_graphs.insert(address);
+  if (address == 0) return [] {};
+  cpu::Allocation& allocation = *runtime().memory.near(address);
+  allocation.is_renewable = true;
+  return [&allocation] {
+    if (!allocation.is_freed) deallocate(allocation);
+    with_room_for(allocation.placement, allocation.bytes, [&] { runtime().memory.renew(allocation); });
+    runtime().pooled.insert(allocation.address);
+    runtime().held_by_graphs.insert(allocation.address);
   };
 }
 
 Work prepare_free(std::uint64_t address) {
-  require(address == 0 || runtime().pooled.contains(address));
-  return [address] { runtime().held_by_graphs.erase(address); };
+  if (address == 0) return [] {};
+  cpu::Allocation* const allocation = runtime().memory.near(address);
+  if (allocation == nullptr || allocation->address != address || !allocation->is_renewable)
+    refuse_free("a graph is told to free memory that no graph allocates, which fails; free that outside it");
+  return [allocation] {
+    if (allocation->is_freed)
+      refuse_free("a graph frees memory that is already free; allocate that again first");
+    deallocate(*allocation);
+  };
 }
 
 }  // namespace warpfit::stand_in

@@ -1,4 +1,4 @@
-#include "intake/stand_in/streams.hpp"
+#include "intake/stand_in/allocation.hpp"
 
 using namespace warpfit;
 using namespace warpfit::stand_in;
@@ -169,8 +169,7 @@ cudaError_t cudaDeviceReset() {
     Runtime& state = runtime();
     for (cpu::Allocation* allocation : state.memory.live_allocations()) {
       if (state.modules.is_variable(*allocation) || state.pooled.contains(allocation->address)) continue;
-      state.ledger.forget(*allocation);
-      state.memory.release(*allocation);
+      deallocate(*allocation);
     }
     state.modules.reset();
     state.context = {};

@@ -43,10 +43,7 @@ void release(const void* pointer, Placement one, Placement other, cudaError_t er
   require(allocation != nullptr && allocation->address == address_of(pointer) &&
               (allocation->placement == one || allocation->placement == other),
           error);
-  runtime().pooled.erase(allocation->address);
-  runtime().held_by_graphs.erase(allocation->address);
-  runtime().ledger.forget(*allocation);
-  runtime().memory.release(*allocation);
+  deallocate(*allocation);
 }
 
 cudaError_t release_now(const void* pointer, Placement one, Placement other) {
@@ -172,7 +169,8 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, size_t 
 cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
   return api([&] {
     const bool is_for_graph = stream_for_work(stream).capturing() != nullptr;
-    const std::uint64_t address = address_of(out(pointer) = allocate_pooled(bytes));
+    const std::uint64_t address = address_of(out(pointer) = allocate(Placement::device, bytes));
+    runtime().pooled.insert(address);
     if (is_for_graph)
       submit(stream, cudaGraphNodeTypeMemAlloc, prepare_allocation(address))->address = address;
   });

@@ -28,7 +28,9 @@ struct Side {
   throw Failure{cudaErrorInvalidValue};
 }
 
-Side locate(const Box& box, const cudaExtent& extent, bool must_be_known) {
+enum class Moment : std::uint8_t { preparing, running };
+
+Side locate(const Box& box, const cudaExtent& extent, bool must_be_known, Moment moment) {
   const auto address = reinterpret_cast<std::uint64_t>(box.start);
   const bool is_device_address = ptx::slot_of(address) >= ptx::first_device_slot;
   const Side side{is_device_address ? runtime().memory.near(address) : runtime().memory.holding(address),
@@ -42,7 +44,11 @@ Side locate(const Box& box, const cudaExtent& extent, bool must_be_known) {
     return side;
   }
   const std::uint64_t bytes = side.address(extent.height - 1, extent.depth - 1) + extent.width - address;
-  if (side.allocation->is_freed) refuse_transfer("this call uses a buffer that was freed", "free it later");
+  if (side.allocation->is_freed) {
+    // A graph may allocate it again before this runs.
+    if (moment == Moment::preparing && side.allocation->is_renewable) return side;
+    refuse_transfer("this call uses a buffer that was freed", "free it later");
+  }
   if (!side.allocation->holds(address, bytes) && side.allocation->placement != cpu::Placement::registered) {
     refuse_transfer(fmt::format("this call takes {} bytes from byte {} of a buffer of {}", bytes,
                                 static_cast<std::int64_t>(side.offset(0, 0)), side.allocation->bytes),
@@ -92,13 +98,13 @@ Work prepare_copy(Box to, Box from, cudaExtent extent, cudaMemcpyKind kind) {
   if (is_empty(extent)) return [] {};
   const bool is_to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool is_from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-  const auto sides = [=] {
-    return std::pair(locate(to, extent, is_to_device), locate(from, extent, is_from_device));
+  const auto sides = [=](Moment moment) {
+    return std::pair(locate(to, extent, is_to_device, moment), locate(from, extent, is_from_device, moment));
   };
-  sides();
+  sides(Moment::preparing);
   // A graph may run after a buffer has gone, so they are found again.
   return [=] {
-    const auto [target, source] = sides();
+    const auto [target, source] = sides(Moment::running);
     copy(target, source, extent);
   };
 }
@@ -118,9 +124,9 @@ Work prepare_copy(const cudaMemcpy3DParms& copy) {
 Work prepare_fill(Box to, cudaExtent extent, unsigned value, unsigned element_bytes) {
   if (is_empty(extent)) return [] {};
   require(extent.height == 1 || to.pitch >= extent.width);
-  locate(to, extent, true);
+  locate(to, extent, true, Moment::preparing);
   return [=] {
-    const Side side = locate(to, extent, true);
+    const Side side = locate(to, extent, true, Moment::running);
     for_each_row(extent, [&](std::size_t row, std::size_t layer) {
       std::byte* const data = side.data(row, layer);
       if (element_bytes == 1) std::memset(data, static_cast<int>(value), extent.width);

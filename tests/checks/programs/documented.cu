@@ -19,6 +19,7 @@ __global__ void count() {
   ++*counter_at;
   ++shared_counter;
 }
+__global__ void increment(int* value) { ++*value; }
 __global__ void fails(int value) { assert(value == 0); }
 __global__ void hoard(size_t bytes) { *static_cast<char*>(malloc(bytes)) = 1; }
 
@@ -123,7 +124,7 @@ void graphs() {
   void* buffer = nullptr;
   cudaStream_t stream = capturing(cudaStreamNonBlocking, cudaStreamCaptureModeRelaxed);
   EXPECT(cudaMalloc(&buffer, 8) == cudaSuccess && cudaMemset(buffer, 0, 8) == cudaSuccess);
-  EXPECT(cudaFreeAsync(buffer, stream) == cudaErrorInvalidValue && end(stream) == cudaSuccess);
+  EXPECT(end(stream) == cudaSuccess);
   cudaGraphNode_t foreign = nullptr;
   size_t one = 1;
   cudaGraphGetNodes(graph, &foreign, &one);
@@ -198,8 +199,6 @@ void memory_nodes() {
   cudaGraphAddMemcpyNode1D(nodes + 1, graph, nodes, 1, request.dptr, &value, sizeof value, cudaMemcpyDefault);
   cudaGraphAddMemcpyNode1D(nodes + 2, graph, nodes + 1, 1, &result, request.dptr, sizeof value,
                            cudaMemcpyDefault);
-  EXPECT(cudaGraphAddMemFreeNode(nodes + 3, graph, nodes + 2, 1, &value) == cudaErrorInvalidValue);
-  cudaGetLastError();
   EXPECT(cudaGraphAddMemFreeNode(nodes + 3, graph, nodes + 2, 1, request.dptr) == cudaSuccess);
   cudaGraphExec_t executable = nullptr;
   cudaGraphInstantiate(&executable, graph);
@@ -208,6 +207,52 @@ void memory_nodes() {
     EXPECT(cudaGraphLaunch(executable, nullptr) == cudaSuccess);
     EXPECT(cudaDeviceSynchronize() == cudaSuccess && result == value);
   }
+}
+
+cudaGraphExec_t instantiated(cudaStream_t stream) {
+  cudaGraphExec_t executable = nullptr;
+  EXPECT(end(stream) == cudaSuccess && cudaGraphInstantiate(&executable, graph) == cudaSuccess);
+  return executable;
+}
+
+// One graph allocates. A call frees that, and then a second graph does, which is captured while it is free.
+void graph_memory_lives_again(const std::string& fault) {
+  int* buffer = nullptr;
+  cudaStream_t stream = capturing();
+  cudaMallocAsync(&buffer, sizeof(int), stream);
+  const cudaGraphExec_t allocating = instantiated(stream);
+  EXPECT(cudaGraphLaunch(allocating, nullptr) == cudaSuccess);
+  EXPECT(cudaFreeAsync(buffer, nullptr) == cudaSuccess);
+
+  stream = capturing();
+  EXPECT(cudaMemsetAsync(buffer, 0, sizeof(int), stream) == cudaSuccess);
+  increment<<<1, 1, 0, stream>>>(buffer);
+  EXPECT(cudaFreeAsync(buffer, stream) == cudaSuccess);
+  const cudaGraphExec_t freeing = instantiated(stream);
+  for (int run = 0; run < 2; ++run) {
+    EXPECT(cudaGraphLaunch(allocating, nullptr) == cudaSuccess);
+    EXPECT(cudaGraphLaunch(freeing, nullptr) == cudaSuccess);
+  }
+  if (fault == "stale") cudaGraphLaunch(allocating, nullptr);
+  if (fault == "stale" || fault == "freed") increment<<<1, 1>>>(buffer);
+  EXPECT(cudaDeviceSynchronize() == cudaSuccess || fault != "graph_memory");
+}
+
+void wrong_graph_frees() {
+  void* buffer = nullptr;
+  cudaGraphNode_t node = nullptr;
+  cudaMallocAsync(&buffer, 8, nullptr);
+  cudaGraphCreate(&graph, 0);
+  EXPECT(cudaGraphAddMemFreeNode(&node, graph, nullptr, 0, buffer) == cudaErrorInvalidValue);
+
+  cudaStream_t stream = capturing();
+  EXPECT(cudaFreeAsync(buffer, stream) == cudaErrorInvalidValue);
+  cudaMallocAsync(&buffer, 8, stream);
+  cudaGraphLaunch(instantiated(stream), nullptr);
+  stream = capturing();
+  cudaFreeAsync(buffer, stream);
+  const cudaGraphExec_t freeing = instantiated(stream);
+  for (int run = 0; run < 2; ++run) cudaGraphLaunch(freeing, nullptr);
 }
 
 void null_stream_captured() {
@@ -245,6 +290,8 @@ void faulty_copies() {
 int main(int, char** words) {
   const std::string name = words[1];
   if (name == "plain") device(), memory(), graphs(), memory_nodes(), reset();
+  if (name == "graph_memory" || name == "stale" || name == "freed") graph_memory_lives_again(name);
+  if (name == "wrong_graph_frees") wrong_graph_frees();
   if (name == "spoiled_captures") spoiled_captures();
   if (name == "graph_keeps_memory") graph_keeps_memory();
   if (name == "null_stream_captured") null_stream_captured();
