@@ -28,6 +28,15 @@ Gaps find_gaps(const cpu::WrittenBytes& written, const Area& area) {
   return gaps;
 }
 
+// Rounding down loses less than one block's share, or whole rows of blocks in a grid that has rows.
+std::string fix_for_short_grid(const Shape& shape, std::uint64_t written, std::uint64_t missing) {
+  return fmt::format(
+      "the grid has only {}: {}", count_of(shape.threads(), "thread"),
+      missing < written / shape.blocks() || shape.blocks() != shape.grid[0]
+          ? "round it up with (n + block - 1) / block, and guard the index"
+          : "size it by the data, or loop over the rest; if the rest is not wanted, copy less");
+}
+
 }  // namespace
 
 std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Area& area,
@@ -61,11 +70,9 @@ std::optional<Fault> check_copy_back(const cpu::Allocation& allocation, const Ar
       fmt::format("{} of {}, from {} on, are copied to the host but were never written",
                   counts_elements ? count_of(gaps.bytes / element, "element") : count_of(gaps.bytes, "byte"),
                   output->name.title(), output->name.element_at(gaps.first));
-  fault.finding.fix =
-      is_grid_short
-          ? fmt::format("the grid has only {}: round it up with (n + block - 1) / block, and guard the index",
-                        count_of(threads, "thread"))
-          : "if the host reads them, write them too; if not, copy only what was written";
+  fault.finding.fix = is_grid_short
+                          ? fix_for_short_grid(output->shape, written, gaps.bytes)
+                          : "if the host reads them, write them too; if not, copy only what was written";
   fault.buffer = output->name.label();
   fault.offset = static_cast<std::int64_t>(gaps.first);
   return fault;

@@ -18,6 +18,20 @@ TEST(Check, SaysWhoOverrunsWhatAndHowToMendIt) {
   EXPECT_THAT(finished.output, HasSubstr("fix: pass the length and guard"));
 }
 
+TEST(Check, BlamesRoundingOnlyForLessThanABlockOfUnwrittenOutput) {
+  const Folder folder;
+  const std::string program = folder.write("short.cu", R"(#include <cstdlib>
+    __global__ void fill(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
+    int main(int, char** words) {
+      int host[256], *p;
+      cudaMalloc(&p, sizeof host);
+      fill<<<2, 64>>>(p);
+      cudaMemcpy(host, p, std::atoi(words[1]) * sizeof(int), cudaMemcpyDeviceToHost);
+    })");
+  EXPECT_THAT(warpfit({"check", program, "--", "191"}).output, HasSubstr("128 threads: round it up"));
+  EXPECT_THAT(warpfit({"check", program, "--", "192"}).output, HasSubstr("128 threads: size it by the data"));
+}
+
 TEST(Check, GivesTheLargestBlockThatTheRegistersAllow) {
   EXPECT_THAT(warpfit({"check", test_program("launches.cu"), "--", "registers", "faulty"}).output,
               HasSubstr("use at most 512 threads"));
