@@ -241,12 +241,14 @@ void graph_memory_lives_again(const std::string& fault) {
 void wrong_graph_frees() {
   void* buffer = nullptr;
   cudaGraphNode_t node = nullptr;
+  void* unpooled = nullptr;
+  cudaMalloc(&unpooled, 8);
   cudaMallocAsync(&buffer, 8, nullptr);
   cudaGraphCreate(&graph, 0);
   EXPECT(cudaGraphAddMemFreeNode(&node, graph, nullptr, 0, buffer) == cudaErrorInvalidValue);
 
   cudaStream_t stream = capturing();
-  EXPECT(cudaFreeAsync(buffer, stream) == cudaErrorInvalidValue);
+  for (void* other : {unpooled, buffer}) EXPECT(cudaFreeAsync(other, stream) == cudaErrorInvalidValue);
   cudaMallocAsync(&buffer, 8, stream);
   cudaGraphLaunch(instantiated(stream), nullptr);
   stream = capturing();
