@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <utility>
 
 namespace warpfit::cpu {
 namespace {
@@ -95,7 +94,8 @@ void Memory::release(Allocation& allocation) {
 
 void Memory::renew(Allocation& allocation) {
   give_storage(allocation);
-  if (std::exchange(allocation.is_freed, false)) device_bytes_ += allocation.bytes;
+  device_bytes_ += allocation.bytes;
+  allocation.is_freed = false;
   allocation.serial = ++serials_;
   allocation.written = WrittenBytes(allocation.bytes);
 }

@@ -41,7 +41,7 @@ class Memory {
   // Makes memory of the caller's reachable, by this address.
   Allocation& adopt(std::uint64_t address, std::byte* data, std::uint64_t bytes);
   void release(Allocation& allocation);
-  // Gives a renewable allocation fresh memory at its old address. Throws std::bad_alloc.
+  // Gives a freed, renewable allocation fresh memory at its old address. Throws std::bad_alloc.
   void renew(Allocation& allocation);
 
   // The allocation that the address was derived from, even if it lies outside or the allocation was freed.

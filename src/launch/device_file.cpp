@@ -112,13 +112,10 @@ void set_speeds(Speeds& speeds, const std::string& object) {
 }
 
 void save_device(const fs::path& file, const Device& device) {
-  const int capability = device.architecture.capability;
-  Json json{{"format", device_format},
-            {"version", device_file_version},
-            {"name", device.name},
-            {"compute_capability", fmt::format("{}.{}", capability / 10, capability % 10)},
-            {"sms", device.sms},
-            {"gb_per_second", device.gb_per_second}};
+  Json json{
+      {"format", device_format}, {"version", device_file_version},
+      {"name", device.name},     {"compute_capability", capability_text(device.architecture.capability)},
+      {"sms", device.sms},       {"gb_per_second", device.gb_per_second}};
   const Speeds speeds = speeds_of(device);
   for (const Field& field : fields) json["speeds"][std::string(field.name)] = speeds.*field.value;
   write_file(file, json.dump(2) + "\n");

@@ -34,8 +34,10 @@ const Architecture& find_architecture(int capability) {
   for (const Architecture& architecture : architectures()) {
     if (architecture.capability == capability) return architecture;
   }
-  throw Error("compute capability {}.{} is not in warpfit's device table", capability / 10, capability % 10);
+  throw Error("compute capability {} is not in warpfit's device table", capability_text(capability));
 }
+
+std::string capability_text(int capability) { return fmt::format("{}.{}", capability / 10, capability % 10); }
 
 Device device_like(std::string_view name, int capability) {
   const std::string key = normalised(name);

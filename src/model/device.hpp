@@ -64,6 +64,9 @@ std::span<const Card> cards();
 
 const Architecture& find_architecture(int capability);
 
+// "8.6" for 86.
+std::string capability_text(int capability);
+
 // Accepts "h100", "RTX 4090", "Tesla M2050", "sm_86" and "8.6".
 Device find_device(std::string_view name);
 

@@ -1,7 +1,5 @@
 #include "report/json_parts.hpp"
 
-#include <fmt/format.h>
-
 namespace warpfit {
 
 std::string json_document(const Json& fields) {
@@ -9,8 +7,6 @@ std::string json_document(const Json& fields) {
   whole.update(fields);
   return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
-
-std::string capability_text(int capability) { return fmt::format("{}.{}", capability / 10, capability % 10); }
 
 Json json_of(const Device& device) {
   return {{"name", device.name},

@@ -14,8 +14,6 @@ using Json = nlohmann::ordered_json;
 // The fields as text, under the schema's number.
 std::string json_document(const Json& fields);
 
-std::string capability_text(int capability);
-
 Json json_of(const Device& device);
 Json json_of(const Shape& shape);
 Json json_of(const Finding& finding);

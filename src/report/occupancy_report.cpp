@@ -50,8 +50,8 @@ std::vector<int> blocks_to_show(const OccupancyReport& report, const KernelOccup
 }
 
 std::string as_text(const OccupancyReport& report) {
-  std::string text = fmt::format("Occupancy on {} (compute capability {:.1f}), calculated\n",
-                                 report.device.name, report.device.architecture.capability / 10.0);
+  std::string text = fmt::format("Occupancy on {} (compute capability {}), calculated\n", report.device.name,
+                                 capability_text(report.device.architecture.capability));
   for (const std::string& note : report.notes) text += note + "\n";
   for (const KernelOccupancy& kernel : report.kernels) text += as_text(report, kernel);
   return text;
@@ -60,9 +60,9 @@ std::string as_text(const OccupancyReport& report) {
 std::string devices_as_text() {
   std::vector<Row> card_rows{{"--device", "card", "capability", "SMs", "GB/s", "time model"}};
   for (const Card& card : cards()) {
-    card_rows.push_back({std::string(card.key), std::string(card.name),
-                         fmt::format("{:.1f}", card.capability / 10.0), std::to_string(card.sms),
-                         std::to_string(card.gb_per_second), speeds_of(find_device(card.key)).basis});
+    card_rows.push_back({std::string(card.key), std::string(card.name), capability_text(card.capability),
+                         std::to_string(card.sms), std::to_string(card.gb_per_second),
+                         speeds_of(find_device(card.key)).basis});
   }
   std::vector<Row> sm_rows{
       {"--device", "family", "warps/SM", "blocks/SM", "registers/SM", "shared KiB/SM", "shared KiB/block"}};

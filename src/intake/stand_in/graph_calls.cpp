@@ -99,16 +99,16 @@ cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* node, cudaGraph_t graph, c
                                      size_t count, cudaMemAllocNodeParams* request) {
   const cudaError_t error = add_node(node, graph, {after, count}, cudaGraphNodeTypeMemAlloc, [&] {
     request->dptr = allocate(warpfit::cpu::Placement::device, out(request).bytesize);
-    return prepare_allocation(reinterpret_cast<std::uint64_t>(request->dptr));
+    return prepare_allocation(address_of(request->dptr));
   });
-  if (error == cudaSuccess) node_at(*node).address = reinterpret_cast<std::uint64_t>(request->dptr);
+  if (error == cudaSuccess) node_at(*node).address = address_of(request->dptr);
   return error;
 }
 
 cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
                                     size_t count, void* pointer) {
   return add_node(node, graph, {after, count}, cudaGraphNodeTypeMemFree,
-                  [&] { return prepare_free(reinterpret_cast<std::uint64_t>(pointer)); });
+                  [&] { return prepare_free(address_of(pointer)); });
 }
 
 cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,

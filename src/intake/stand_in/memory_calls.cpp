@@ -28,8 +28,6 @@ std::size_t size_of(cudaMemPoolAttr attribute) {
   return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(std::uint64_t);
 }
 
-std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
-
 cudaError_t allocate_now(void** pointer, Placement placement, std::size_t bytes) {
   return api([&] {
     require_no_strict_capture();

@@ -6,6 +6,8 @@
 
 namespace warpfit::stand_in {
 
+inline std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
+
 // What cudaDeviceReset puts back.
 struct Context {
   std::array<std::size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};

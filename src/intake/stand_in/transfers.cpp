@@ -11,7 +11,7 @@ struct Side {
   Box box;
 
   std::uint64_t address(std::size_t row, std::size_t layer) const {
-    return reinterpret_cast<std::uint64_t>(box.start) + row * box.pitch + layer * box.layer_pitch;
+    return address_of(box.start) + row * box.pitch + layer * box.layer_pitch;
   }
   std::uint64_t offset(std::size_t row, std::size_t layer) const {
     return address(row, layer) - allocation->address;
@@ -31,7 +31,7 @@ struct Side {
 enum class Moment : std::uint8_t { preparing, running };
 
 Side locate(const Box& box, const cudaExtent& extent, bool must_be_known, Moment moment) {
-  const auto address = reinterpret_cast<std::uint64_t>(box.start);
+  const auto address = address_of(box.start);
   const bool is_device_address = ptx::slot_of(address) >= ptx::first_device_slot;
   const Side side{is_device_address ? runtime().memory.near(address) : runtime().memory.holding(address),
                   box};
