@@ -14,6 +14,14 @@ double host_microseconds(Work work) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
+template <class Measure>
+double median_microseconds(Measure measure) {
+  std::array<double, 5> times{};
+  std::generate(times.begin(), times.end(), measure);
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
 // Items listed by colour, with a copy of their constraints in that order.
 template <int Corners>
 struct Sorted {
@@ -45,28 +53,23 @@ class ConflictRaces {
       run();
       return download(rebuilt_->order(), rebuilt_->size()) == order_;
     };
-    const auto time_ours = [&](const std::string& way) {
-      Race race = named("us to build");
-      race.add(way, same_order, [&] { rebuilt_.emplace(footprints()); });
-      race.run();
-    };
-    time_ours("schedule");
-    // Shows what it costs to map anew the temporary memory that the library's pool does not keep.
-    const cudaMemPool_t pool = warpfit::detail::own_pool();
-    std::uint64_t usual = 0;
-    std::uint64_t all = ~std::uint64_t{0};
-    must(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &usual));
-    must(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all));
-    time_ours("schedule with its memory kept");
-    must(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &usual));
+    Race race = named("us to build");
+    race.add("schedule", same_order, [&] { rebuilt_.emplace(footprints()); });
+    race.run();
+    race.print("schedule with an empty pool", median_microseconds([&] {
+                 rebuilt_.reset();
+                 must(cudaDeviceSynchronize());
+                 must(cudaMemPoolTrimTo(warpfit::detail::own_pool(), 0));
+                 return host_microseconds([&] { rebuilt_.emplace(footprints()); });
+               }));
 
-    std::array<double, 3> times{};
-    int colours = 0;
-    for (double& time : times) time = host_microseconds([&] { colours = count_of(greedy_colours(mesh_)); });
-    std::sort(times.begin(), times.end());
-    named("us to build").print("serial greedy", times[1]);
+    std::vector<int> colours;
+    std::vector<std::uint64_t> taken;
+    race.print("serial greedy", median_microseconds([&] {
+                 return host_microseconds([&] { colour_greedily<Corners>(mesh_, colours, taken); });
+               }));
     named("colours").print("schedule", schedule_.colours());
-    named("colours").print("serial greedy", colours);
+    named("colours").print("serial greedy", count_of(colours));
   }
 
   void sweep(int iterations) const {
@@ -100,8 +103,8 @@ class ConflictRaces {
              [&] { warpfit::detail::sweep_by_launches(view, iterations, arranged, nullptr); });
     if (view.widest <= 16 * warpfit::tuning::widest_colour_for_a_block) {
       race.add("forced block", judge, [&] {
-        warpfit::detail::sweep_in_block(view.table, {0, schedule_.colours(), 0, view.widest}, 0, iterations,
-                                        arranged, nullptr);
+        warpfit::detail::sweep_in_block(view.table, warpfit::detail::whole_of(view), 0, iterations, arranged,
+                                        nullptr);
       });
     }
     race.run();

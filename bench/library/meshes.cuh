@@ -87,23 +87,32 @@ inline Mesh random_graph(int count, int mean_degree = 12) {
 }
 
 // The usual cure on the host: each item in turn takes the lowest colour that its particles have free.
-inline std::vector<int> greedy_colours(const Mesh& mesh) {
+// The caller brings the memory, so that a timing holds no page faults.
+template <int Corners>
+void colour_greedily(const Mesh& mesh, std::vector<int>& colours, std::vector<std::uint64_t>& taken) {
   constexpr int word_bits = 64;
-  std::vector<int> colours(mesh.count(), -1);
+  colours.resize(mesh.count());
   for (int first = 0, left = mesh.count(); left > 0; first += word_bits) {
-    std::vector<std::uint64_t> taken(mesh.particles());
+    taken.assign(mesh.particles(), 0);
     for (size_t item = 0; item < colours.size(); ++item) {
-      if (colours[item] >= 0) continue;
-      const int* const corners = &mesh.corners[item * mesh.each];
+      if (first != 0 && colours[item] >= 0) continue;
+      const int* const corners = &mesh.corners[item * Corners];
       std::uint64_t free = ~std::uint64_t{0};
-      for (int corner = 0; corner < mesh.each; ++corner) free &= ~taken[corners[corner]];
+      for (int corner = 0; corner < Corners; ++corner) free &= ~taken[corners[corner]];
+      colours[item] = -1;
       if (free == 0) continue;
       const int colour = __builtin_ctzll(free);
-      for (int corner = 0; corner < mesh.each; ++corner) taken[corners[corner]] |= std::uint64_t{1} << colour;
+      for (int corner = 0; corner < Corners; ++corner) taken[corners[corner]] |= std::uint64_t{1} << colour;
       colours[item] = first + colour;
       --left;
     }
   }
+}
+
+inline std::vector<int> greedy_colours(const Mesh& mesh) {
+  std::vector<int> colours;
+  std::vector<std::uint64_t> taken;
+  (mesh.each == 2 ? colour_greedily<2> : colour_greedily<4>)(mesh, colours, taken);
   return colours;
 }
 

@@ -34,11 +34,14 @@ inline cudaMemPool_t own_pool() {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};
-  std::uint64_t bytes_kept = std::uint64_t{128} << 20;
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
   // The first call may come while a graph is being captured.
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   cudaThreadExchangeStreamCaptureMode(&mode);
-  cudaError_t result = cudaMemPoolCreate(&pool, &properties);
+  cudaError_t result = cudaMemGetInfo(&free_bytes, &all_bytes);
+  std::uint64_t bytes_kept = all_bytes / tuning::memory_over_pool;
+  if (result == cudaSuccess) result = cudaMemPoolCreate(&pool, &properties);
   if (result == cudaSuccess)
     result = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes_kept);
   cudaThreadExchangeStreamCaptureMode(&mode);

@@ -39,18 +39,21 @@ inline constexpr int lanes_a_planning_search = 4;
 // With more arrays than this in a tile, most are empty, and searching skips them.
 inline constexpr int crowd = 1 << 14;
 
-// The numbers for schedules come from estimates and from counting colours, and not from timings.
+// Between calls, the pool keeps at most the GPU's memory over this of what they have used.
+inline constexpr int memory_over_pool = 128;
 
-// An item is one of a run that a thread colours in order. Longer runs waste fewer bids, and take more rounds.
-// A prime keeps runs out of step with the rows of a mesh. This length and the next three numbers shape the
-// schedule.
+// An item is one row of a run that a warp colours in order. Longer runs waste fewer bids, and take more
+// rounds. A prime keeps runs out of step with the rows of a mesh. This length and the next three numbers
+// shape the schedule.
 using colouring = block<512, 41>;
 // The palette exceeds the highest degree by this share for each resource of an average item. Less gives
 // fewer colours, and longer walks.
-inline constexpr double spare_colours_a_resource = 0.085;
+inline constexpr double spare_colours_a_resource = 0.125;
 inline constexpr int most_eviction_rounds = 96;
 // With more items stuck, the palette is too small for eviction to pay.
 inline constexpr double most_stuck_share = 0.125;
+
+inline constexpr int degrees_a_thread = 16;
 
 // An item is one row of a warp's chunk.
 using colour_sort = block<256, 32>;
@@ -61,6 +64,8 @@ using colour_sweep = block<256, 1>;
 // Up to these widths, a barrier of the block, or of the grid, costs less than more threads would save.
 inline constexpr int widest_colour_for_a_block = 1024;
 inline constexpr int widest_colour_for_a_grid = 1 << 17;
+// Beside wider ones, a block takes colours up to this width. No block of a cooperative launch is smaller.
+inline constexpr int widest_narrow_colour = 128;
 
 }  // namespace tuning
 }  // namespace warpfit

@@ -31,16 +31,18 @@ pass_result colour_pass(const Footprints& items, int first_colour, int* colours,
 
   const unsigned hashed_states = groups == 1 ? 0 : clamp(items.lists.total / 4, 1, Footprints::most);
   const int64_t state_count = int64_t{items.resource_count} + hashed_states;
-  const auto runs = static_cast<int>(divide_up(count, Block::items));
-  scratch memory(stream, scratch::room_for<resource_state>(state_count) + scratch::room_for<int>(runs));
+  const auto runs = static_cast<int>(divide_up(count, Block::items * warp_size));
+  scratch memory(stream, scratch::room_for<resource_state>(state_count) + scratch::room_for<cursor>(runs));
   auto* const states = memory.take<resource_state>(state_count);
-  int* const done = memory.take<int>(runs);
+  auto* const cursors = memory.take<cursor>(runs);
   fill_bytes(states, state_count, 0, stream);
-  fill_bytes(done, runs, 0, stream);
+  fill_bytes(cursors, runs, 0, stream);
 
-  const first_fit<Block::items, Footprints> rule{
-      items, degrees, states, hashed_states, first_colour, colours_below(width), done, colours, report};
-  progress now = run_rounds<Block>(rule, runs, 1, std::numeric_limits<int>::max(), report, stream);
+  const first_fit<Block, Footprints> rule{
+      items, degrees, states, hashed_states, first_colour, colours_below(width), cursors, colours, report};
+  progress now = run_rounds<Block>(rule, runs * warp_size, 1, most_rounds, report, stream);
+  if (now.last_busy_round == most_rounds)
+    throw error("the footprints are too entangled to colour; split the items");
   if (width < colours_a_set && now.stuck != 0 && now.stuck <= tuning::most_stuck_share * count)
     now = evict<Block>(items, states, width, colours, now, report, stream);
   return {end_colour, now.stuck == 0};

@@ -25,10 +25,17 @@ struct count_uses {
   progress* report;
 };
 
+// A call has every `calls`-th resource, as atomics on one place take turns.
 struct find_highest {
-  __device__ void operator()(int resource) const { atomicMax(highest, degrees[resource]); }
+  __device__ void operator()(int call) const {
+    int own = 0;
+    for (int64_t resource = call; resource < resources; resource += calls) own = max(own, degrees[resource]);
+    atomicMax(highest, own);
+  }
 
   const int* degrees;
+  int resources;
+  int calls;
   int* highest;
 };
 
@@ -51,7 +58,8 @@ int count_degrees(const Footprints& items, const int* colours, int* degrees, pro
                   cudaStream_t stream) {
   fill_bytes(degrees, items.resource_count, 0, stream);
   for_each(items.lists.count, count_uses<Footprints>{items, colours, degrees, report}, stream);
-  for_each(items.resource_count, find_highest{degrees, &report->highest_degree}, stream);
+  const auto calls = static_cast<int>(divide_up(items.resource_count, tuning::degrees_a_thread));
+  for_each(calls, find_highest{degrees, items.resource_count, calls, &report->highest_degree}, stream);
   const progress counted = wait_for(report, stream);
   if (counted.items_from_first_fault == 0) return counted.highest_degree;
 

@@ -35,7 +35,8 @@ struct eviction {
   __device__ bool bid(int index, unsigned round) const {
     const walker self = walkers[index];
     if (self.item == nobody) return false;
-    const ticket mine = ticket_for(self, round);
+    // By item, since walkers are listed in no set order.
+    const ticket mine = ticket_of(self.item, round);
     const step next = choose(self, mine);
     if (next.colour == uncoloured) return false;
     const auto bid_for = [&](int resource) { atomicMax(&states[resource].best_bid, mine); };
@@ -46,7 +47,7 @@ struct eviction {
 
   __device__ void settle(int index, unsigned round) const {
     const walker self = walkers[index];
-    const ticket mine = ticket_for(self, round);
+    const ticket mine = ticket_of(self.item, round);
     if (self.item == nobody || !holds(self.item, mine)) return;
     // Nobody else can have changed what it holds, so this is the step that it bid for.
     const step next = choose(self, mine);
@@ -78,7 +79,7 @@ struct eviction {
     if (choices == 0) return {uncoloured, nobody};
     if (self.lost_colour != uncoloured && choices != only(self.lost_colour))
       choices &= ~only(self.lost_colour);
-    for (unsigned skip = scramble(static_cast<unsigned>(mine)) % __popcll(choices); skip > 0; --skip)
+    for (unsigned skip = scramble(static_cast<unsigned>(mine / tags)) % __popcll(choices); skip > 0; --skip)
       choices &= choices - 1;
     step next{lowest_of(choices), nobody};
     items.visit_contested(self.item, [&](int resource) {
@@ -91,11 +92,6 @@ struct eviction {
     bool holds_all = true;
     items.visit_contested(item, [&](int resource) { holds_all &= states[resource].best_bid == mine; });
     return holds_all;
-  }
-
-  // By item, since walkers are listed in no set order. Each round draws anew, so that no walk circles.
-  __device__ static ticket ticket_for(walker self, unsigned round) {
-    return ticket_of(self.item + scramble(round), round);
   }
 
   __device__ int& owner(int resource, int colour) const { return owners[int64_t{resource} * width + colour]; }

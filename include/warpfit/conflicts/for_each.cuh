@@ -78,6 +78,11 @@ void sweep_in_block(const timetable& table, stage part, int first_iteration, int
          end_iteration, function);
 }
 
+// All colours as one stage.
+inline stage whole_of(const schedule_view& items) {
+  return {0, items.stages[items.table.stage_count - 1].end_colour, 0, items.widest};
+}
+
 template <class Function>
 void sweep_in_grid(const schedule_view& items, int iterations, const Function& function,
                    cudaStream_t stream) {
@@ -117,7 +122,7 @@ void for_each(const schedule_view& items, Count iterations, Function function, e
       detail::checked_size(iterations, "the count of iterations", std::numeric_limits<int>::max()));
   if (count == 0 || items.table.stage_count == 0) return;
   if (items.widest <= tuning::widest_colour_for_a_block) {
-    detail::sweep_in_block(items.table, items.stages[0], 0, count, function, where.stream);
+    detail::sweep_in_block(items.table, detail::whole_of(items), 0, count, function, where.stream);
   } else if (items.widest <= tuning::widest_colour_for_a_grid) {
     detail::sweep_in_grid(items, count, function, where.stream);
   } else {

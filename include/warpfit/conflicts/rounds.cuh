@@ -30,33 +30,39 @@ __device__ inline unsigned scramble(unsigned bits) {
   return bits ^ bits >> 16;
 }
 
-// Later rounds outbid earlier ones, so bids are never cleared. By index, a rope would be one long wait.
+// A bidder may add a number below this to its ticket, and changes no outcome by that.
+inline constexpr int tags = 256;
+// What a ticket has room for, less those of eviction.
+inline constexpr unsigned most_rounds = (1 << 24) - 1 - tuning::most_eviction_rounds;
+
+// Later rounds outbid earlier ones, so bids are never cleared. By index, a rope would be one long wait. Each
+// round draws anew, so that no bidder always loses.
 __device__ inline ticket ticket_of(unsigned bidder, unsigned round) {
-  return ticket{round} << 32 | scramble(bidder);
+  return (ticket{round} << 32 | scramble(bidder + scramble(round))) * tags;
 }
 
-// A rule has bid(bidder, round), which says whether it made one, and settle(bidder, round).
+// A rule has bid(thread, round), which says whether it has work left, and settle(thread, round).
 template <class Block, class Rule>
-__global__ __launch_bounds__(Block::threads) void rounds_kernel(Rule rule, int bidders, unsigned first_round,
+__global__ __launch_bounds__(Block::threads) void rounds_kernel(Rule rule, int threads, unsigned first_round,
                                                                 unsigned last_round, progress* report) {
   for (unsigned round = first_round; round <= last_round; ++round) {
     bool is_busy = false;
-    for (int64_t bidder = grid_thread(); bidder < bidders; bidder += grid_threads())
-      is_busy |= rule.bid(static_cast<int>(bidder), round);
+    for (int64_t thread = grid_thread(); thread < threads; thread += grid_threads())
+      is_busy |= rule.bid(static_cast<int>(thread), round);
     if (__syncthreads_or(is_busy) && threadIdx.x == 0) atomicMax(&report->last_busy_round, round);
     wait_for_grid();
     if (report->last_busy_round != round) return;
-    for (int64_t bidder = grid_thread(); bidder < bidders; bidder += grid_threads())
-      rule.settle(static_cast<int>(bidder), round);
+    for (int64_t thread = grid_thread(); thread < threads; thread += grid_threads())
+      rule.settle(static_cast<int>(thread), round);
     wait_for_grid();
   }
 }
 
 // Stops early once nobody bids.
 template <class Block, class Rule>
-progress run_rounds(const Rule& rule, int bidders, unsigned first_round, unsigned last_round,
+progress run_rounds(const Rule& rule, int threads, unsigned first_round, unsigned last_round,
                     progress* report, cudaStream_t stream) {
-  launch_together<Block::threads>(rounds_kernel<Block, Rule>, bidders, stream, rule, bidders, first_round,
+  launch_together<Block::threads>(rounds_kernel<Block, Rule>, threads, stream, rule, threads, first_round,
                                   last_round, report);
   return wait_for(report, stream);
 }

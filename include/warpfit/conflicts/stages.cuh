@@ -15,7 +15,7 @@ struct alignas(16) stage {
   int begin;  // the place of its first item
   int widest;
 
-  __host__ __device__ bool is_narrow() const { return widest <= tuning::widest_colour_for_a_block; }
+  __host__ __device__ bool is_narrow() const { return widest <= tuning::widest_narrow_colour; }
 };
 
 inline std::vector<stage> stages_of(const std::vector<int>& starts) {

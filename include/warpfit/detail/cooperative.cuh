@@ -15,8 +15,9 @@ __device__ inline void wait_for_grid() { cooperative_groups::this_grid().sync();
 template <int Threads, class... Parameters, class... Arguments>
 void launch_together(void (*kernel)(Parameters...), int64_t work, cudaStream_t stream,
                      const Arguments&... arguments) {
+  static_assert(Threads >= tuning::widest_narrow_colour);
   const fit device = fit_of(kernel, Threads);
-  const int threads = spread_block(work, Threads, device);
+  const int threads = std::max(spread_block(work, Threads, device), tuning::widest_narrow_colour);
   cudaLaunchAttribute together{};
   together.id = cudaLaunchAttributeCooperative;
   together.val.cooperative = 1;
