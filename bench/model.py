@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SWEEP = [ROOT / "bench/sweep.cu", "-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr"]
 LOSSES = ROOT / "tests/explain/programs/losses.cu"
 # Their gigabytes take the CPU too long.
-TOO_LARGE = {"strided_copy", "saxpy", "gather", "histogram", "triad"}
+TOO_LARGE = {"strided_copy", "saxpy", "gather", "triad"}
 METRICS = {
     "lanes": "smsp__thread_inst_executed_per_inst_executed.ratio",
     "load_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",

@@ -123,6 +123,19 @@ __global__ void embed(const float* table, const int* tokens, float* out, int n, 
   for (int i = THREAD_X; i < n; i += GRID_THREADS) out[i] = table[tokens[i / width] * width + i % width];
 }
 
+// Its threads stride through the banks.
+__global__ void tree_maximum(const int* in, int* highest, int n) {
+  extern __shared__ int tree[];
+  const int i = THREAD_X;
+  tree[threadIdx.x] = i < n ? in[i] : 0;
+  for (int gap = 1; gap < blockDim.x; gap *= 2) {
+    __syncthreads();
+    const int at = 2 * gap * threadIdx.x;
+    if (at + gap < blockDim.x) tree[at] = max(tree[at], tree[at + gap]);
+  }
+  if (threadIdx.x == 0) atomicMax(highest, tree[0]);
+}
+
 inline std::map<std::string, std::function<Case()>> unseen_cases() {
   constexpr int n = 24'000'000;
   constexpr int side = 5000;
@@ -199,6 +212,11 @@ inline std::map<std::string, std::function<Case()>> unseen_cases() {
     float* out = zeros<float>(n);
     return make_case({512, 64}, Grid::is_free, n, {out, 4 * n}, embed, random_values<float>(50'000 * width),
                      random_values<int>(n / width, 50'000), out, n, width);
+  };
+  cases["tree_maximum"] = [] {
+    int* highest = zeros<int>(1);
+    return make_case({cover(4 * few, 1024), 1024, 4096}, Grid::covers_items, 4 * few, {highest, 4},
+                     tree_maximum, random_values<int>(4 * few, 2e9), highest, 4 * few);
   };
   return cases;
 }

@@ -167,6 +167,7 @@ void Counter::count_global(const cpu::Warp& warp, const cpu::Access& access, Cou
   ++counts.requests;
   counts.wasteful_requests += request.sectors > 2 * ideal ? 1 : 0;
   counts.bytes += request.bytes;
+  counts.lines += lines;
   counts.sectors += request.sectors;
   counts.ideal_sectors += ideal;
   counts.request_cycles += std::max(divide_up(lines, lines_a_cycle), divide_up(request.bytes, line_bytes));

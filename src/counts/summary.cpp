@@ -175,6 +175,7 @@ Profile summarise(const cpu::Job& job, std::span<const Stratum> strata, const Se
   work.issue_slots = total.issue_slots;
   work.l1_cycles += total.request_cycles + total.wavefronts + total.local_cycles;
   work.written_lines = total.written_lines;
+  if (total.requests != 0) work.lines_a_request = total.lines / total.requests;
   work.hottest_atomics = hottest_atomics_of(strata);
   add_traffic(job, ops, all, setting.speeds.l2_bytes, profile);
   add_spills(program, setting.resources, ops, profile);

@@ -57,7 +57,7 @@ Study::Regrouped Study::regroup(const Variation& from, double threads,
   return best;
 }
 
-bool Study::is_worth_telling(double saved) const { return saved >= std::max(0.04 * microseconds, 0.3); }
+bool Study::is_worth_telling(double saved) const { return saved >= std::max(0.03 * microseconds, 0.5); }
 
 bool Study::add(double saved, std::string id, std::string message, std::string fix, const SourceLine& place) {
   if (!is_worth_telling(saved)) return false;

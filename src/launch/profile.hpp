@@ -20,6 +20,7 @@ struct Counts {
   double requests = 0;  // to global memory
   double wasteful_requests = 0;
   double bytes = 0;
+  double lines = 0;
   double sectors = 0;
   double ideal_sectors = 0;
   double request_cycles = 0;

@@ -16,6 +16,8 @@ constexpr double special_warps_per_sm_cycle = 0.5;
 constexpr double sustained_issue = 0.85;
 // Blocks that wait this often have lost half of what drifting apart can cost.
 constexpr double waits_to_drift = 24;
+// A line's latency is taken to lie evenly within this share either side of the mean.
+constexpr double latency_spread = 0.5;
 
 // Queues grow before a resource is full, so limits that are near each other add up in part.
 double soft_max(double a, double b, double c) { return std::cbrt(a * a * a + b * b * b + c * c * c); }
@@ -47,7 +49,9 @@ class Demand {
 
   // Of one block that has the GPU to itself.
   double latency(const Chain& chain) const {
-    const double wait = std::lerp(speeds_.l2_latency_ns, speeds_.dram_latency_ns, work_.dram_share);
+    // A request ends with its slowest line.
+    const double slowest = 1 + latency_spread * (work_.lines_a_request - 1) / (work_.lines_a_request + 1);
+    const double wait = slowest * std::lerp(speeds_.l2_latency_ns, speeds_.dram_latency_ns, work_.dram_share);
     return speeds_.block_turnover_ns + residency_.warps * speeds_.warp_turnover_ns +
            chain.cycles / speeds_.clock_ghz + chain.waits * wait;
   }
@@ -64,6 +68,11 @@ class Demand {
     const std::uint64_t running = std::min(residency_.wave(), residency_.blocks);
     const double endings = 1 + (waves() - 1) / residency_.blocks_per_sm;
     return endings * std::pow(on_sm(running) / stay(running), 3) * latency(work_.chain) / 2;
+  }
+
+  // The blocks of a wave end together, and nothing hides the last wave's atomics.
+  double last_atomics() const {
+    return atomics() * std::min(1.0, static_cast<double>(residency_.wave()) / blocks());
   }
 
   double waves() const { return static_cast<double>(divide_up(residency_.blocks, residency_.wave())); }
@@ -116,8 +125,8 @@ Prediction predict(const Speeds& speeds, const Work& work, const Residency& resi
   const double waves = work.shares.empty() ? static_cast<double>(whole_waves) * demand.stay(wave) +
                                                  (rest == 0 ? 0 : demand.stay(rest))
                                            : last_end(schedule(demand, work.shares, wave));
-  const double busy = std::max(
-      {waves + demand.stragglers(), demand.latency(work.longest), demand.starts(), demand.atomics()});
+  const double busy = std::max({waves + demand.stragglers() + demand.last_atomics(),
+                                demand.latency(work.longest), demand.starts(), demand.atomics()});
   const double latency = std::max(demand.latency(work.chain) * demand.waves(), demand.latency(work.longest));
   Prediction prediction{speeds.launch_microseconds + busy / 1e3,
                         demand.stay(std::min(wave, residency.blocks)) / 1e3,

@@ -37,8 +37,9 @@ struct Work {
   double scattered_reads = 0;
   double hottest_atomics = 0;  // on the one place that gets the most
   double dram_share = 1;       // of the waits
-  Chain chain{};               // of the slowest warp of a mean block
-  Chain longest{};             // of any block
+  double lines_a_request = 1;
+  Chain chain{};    // of the slowest warp of a mean block
+  Chain longest{};  // of any block
   // The work of consecutive runs of blocks, in any unit. Empty where all are alike.
   std::vector<float> shares{};
 };

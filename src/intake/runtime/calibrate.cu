@@ -127,9 +127,9 @@ class Stopwatch {
   double launch_ns_ = 0;
 };
 
-void print(const char* name, double value) {
+void print(const char* name, double value, int digits = 4) {
   static const char* separator = "{";
-  std::printf("%s\"%s\": %.4g", separator, name, value);
+  std::printf("%s\"%s\": %.*g", separator, name, digits, value);
   separator = ", ";
 }
 
@@ -230,7 +230,7 @@ int main(int count, char** arguments) {
                     allocate<unsigned>(room),
                     Stopwatch(size_t{3} * gpu.l2CacheSize / divisor, divisor == 1 ? 9 : 1)};
   fill<<<words / threads, threads>>>(bench.in);
-  print("l2_bytes", gpu.l2CacheSize);
+  print("l2_bytes", gpu.l2CacheSize, 10);
   bench.issue();
   bench.bandwidth();
   bench.latency();
