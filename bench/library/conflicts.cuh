@@ -14,14 +14,6 @@ double host_microseconds(Work work) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
-template <class Measure>
-double median_microseconds(Measure measure) {
-  std::array<double, 5> times{};
-  std::generate(times.begin(), times.end(), measure);
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
-}
-
 // Items listed by colour, with a copy of their constraints in that order.
 template <int Corners>
 struct Sorted {
@@ -56,18 +48,14 @@ class ConflictRaces {
     Race race = named("us to build");
     race.add("schedule", same_order, [&] { rebuilt_.emplace(footprints()); });
     race.run();
-    race.print("schedule with an empty pool", median_microseconds([&] {
-                 rebuilt_.reset();
-                 must(cudaDeviceSynchronize());
-                 must(cudaMemPoolTrimTo(warpfit::detail::own_pool(), 0));
-                 return host_microseconds([&] { rebuilt_.emplace(footprints()); });
-               }));
 
     std::vector<int> colours;
     std::vector<std::uint64_t> taken;
-    race.print("serial greedy", median_microseconds([&] {
-                 return host_microseconds([&] { colour_greedily<Corners>(mesh_, colours, taken); });
-               }));
+    std::array<double, 5> times{};
+    for (double& time : times)
+      time = host_microseconds([&] { colour_greedily<Corners>(mesh_, colours, taken); });
+    std::sort(times.begin(), times.end());
+    race.print("serial greedy", times[times.size() / 2]);
     named("colours").print("schedule", schedule_.colours());
     named("colours").print("serial greedy", count_of(colours));
   }

@@ -142,7 +142,7 @@ int main(int, char** words) {
        [&] { pick(mostly_plain<12>, mostly_plain<8>)<<<count / 256, 256>>>(in, out, 3); }},
       // Beside these: what costs nothing, and what many waves win over one.
       {"half-occupancy", [&] { strided<<<items / 1024, 256, 40 << 10>>>(wide_in, wide_out, items / 4); }},
-      {"spare-warps", [&] { short_rows<<<132, 1024>>>(in, out, 32); }},
+      {"spare-warps", [&] { short_rows<<<132, pick(1024, 32)>>>(in, out, 32); }},
       {"one-wave", [&] { strided<<<pick(1056, items / 1024), 256>>>(wide_in, wide_out, items / 4); }},
   };
   cases.at(id)();
