@@ -38,9 +38,10 @@ add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/reco
 # Timings mean nothing on a shared GPU.
 add_tests(gpu_tests DIRECTORIES gpu PROPERTIES RESOURCE_LOCK gpu LABELS gpu)
 
-foreach(name habits occupancy traps)
-  add_cuda_program(${PROJECT_BINARY_DIR}/libexec/test-${name} programs/${name}.cu -std=c++20
-                   -Xcompiler=-Wno-sign-compare)
+foreach(source programs/habits programs/occupancy programs/traps checks/programs/documented)
+  cmake_path(GET source FILENAME name)
+  add_cuda_program(${PROJECT_BINARY_DIR}/libexec/test-${name} ${source}.cu -std=c++20
+                   -Xcompiler=-Wno-sign-compare,-Wno-missing-field-initializers)
   target_sources(gpu_tests PRIVATE ${PROJECT_BINARY_DIR}/libexec/test-${name})
 endforeach()
 

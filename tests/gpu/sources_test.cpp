@@ -70,14 +70,18 @@ TEST_F(Sources, CalibratingGivesAFileForDevice) {
   EXPECT_EQ(report.at("device").at("sms"), device()->sms);
 }
 
-// The target interrupts warpfit after it has ended itself, while its three launches are being tuned.
+// The target interrupts warpfit after it has ended itself, ever later, until the search has begun by then.
 TEST_F(Sources, CtrlCPrintsWhatIsKnown) {
-  const json report =
-      warpfit_json({"tune", "--", "sh", "-c",
-                    R"("$0" threads; (sleep 0.3; kill -INT $PPID) >/dev/null 2>&1 &)", program("habits")},
-                   3);
-  EXPECT_THAT(report["problems"].dump(), HasSubstr("interrupted"));
-  EXPECT_GE(speedup_of(report["launches"].at(0)), 1);
+  for (int tenths = 1;; ++tenths) {
+    const json report = warpfit_json(
+        {"tune", "--", "sh", "-c", R"("$0" threads; (sleep $1; kill -INT $PPID) >/dev/null 2>&1 &)",
+         program("habits"), std::to_string(tenths / 10.0)},
+        3);
+    ASSERT_THAT(report["problems"].dump(), HasSubstr("interrupted"));
+    const json& first = report["launches"].at(0);
+    if (first.contains("best")) break;
+    EXPECT_THAT(first.value("skipped", ""), HasSubstr("interrupted"));
+  }
 }
 
 }  // namespace

@@ -178,7 +178,9 @@ cudaError_t cudaDeviceReset() {
     for (const auto& capture : std::exchange(open_captures(), {})) capture->graph.reset();
   });
   // It never fails itself, but only a new process mends a kernel's failure.
-  return error == cudaErrorInitializationError ? error : cudaSuccess;
+  if (error == cudaErrorInitializationError) return error;
+  if (error != cudaSuccess) runtime().lasting_error = cudaErrorDevicesUnavailable;
+  return cudaSuccess;
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {

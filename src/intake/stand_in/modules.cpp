@@ -1,6 +1,7 @@
 #include "intake/stand_in/modules.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "cpu/variables.hpp"
 #include "intake/stand_in/api.hpp"
@@ -51,12 +52,16 @@ void Modules::load() {
 }
 
 void Modules::reset() {
+  std::set<std::uint64_t> managed;
+  for (const auto& [handle, variable] : variables_) {
+    if (variable.is_managed && variable.image->module != nullptr) managed.insert(address_of(variable));
+  }
   for (const auto& [allocation, first] : first_values_) {
+    if (managed.contains(allocation->address)) continue;
     std::fill(std::ranges::copy(first, allocation->data).out, allocation->data + allocation->bytes,
               std::byte{});
     allocation->written.mark(0, allocation->bytes);
   }
-  for (auto& [handle, kernel] : kernels_) kernel.opted_in_shared = kernel.carveout = -1;
 }
 
 std::uint64_t Modules::address_of(const Variable& variable) const {

@@ -34,7 +34,7 @@ class Modules {
   void add_kernel(Image& image, const void* handle, const char* symbol);
   void add_variable(Image& image, const void* handle, const char* name, bool is_managed);
   void load();
-  // Variables get their first values again, and kernels their first attributes.
+  // Variables get their first values again. Managed ones keep theirs, as kernels do their attributes.
   void reset();
 
   // By the address of its host stub.

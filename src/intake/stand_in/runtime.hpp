@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "intake/stand_in/api.hpp"
 #include "intake/stand_in/ledger.hpp"
 #include "intake/stand_in/snapshots.hpp"
@@ -28,9 +30,9 @@ struct Runtime {
   Modules modules;
   Snapshots snapshots;
   Context context;
-  std::set<std::uint64_t> pooled;           // the addresses that cudaMallocAsync gave
-  std::set<std::uint64_t> held_by_graphs;   // those that a graph's run allocated, and nothing has freed
-  cudaError_t lasting_error = cudaSuccess;  // after a kernel has failed, every call does
+  std::set<std::uint64_t> pooled;          // the addresses that cudaMallocAsync gave
+  std::set<std::uint64_t> held_by_graphs;  // those that a graph's run allocated, and nothing has freed
+  std::atomic<cudaError_t> lasting_error = cudaSuccess;  // after a kernel has failed, every call does
 };
 
 // It outlives the program's static objects, whose destructors may still call it.

@@ -123,9 +123,13 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     Stream& waiting = stream_for_work(stream);
     StreamCapture* const own = waiting.capturing();
     const Event& awaited = Handles<Event>::at(event);
+    require(own == nullptr || !own->is_spoiled, cudaErrorStreamCaptureInvalidated);
     if (awaited.capture && awaited.capture->graph) {
       if (is_legacy(stream)) spoil(*awaited.capture, cudaErrorStreamCaptureImplicit);
-      if (own != nullptr && own != awaited.capture.get()) spoil(*own, cudaErrorStreamCaptureMerge);
+      if (own != nullptr && own != awaited.capture.get()) {
+        awaited.capture->is_spoiled = true;
+        spoil(*own, cudaErrorStreamCaptureMerge);
+      }
       waiting.join(awaited.capture, awaited.progress);
     } else if (own != nullptr && awaited.time && !awaited.capture && flags != cudaEventWaitExternal) {
       spoil(*own, cudaErrorStreamCaptureIsolation);

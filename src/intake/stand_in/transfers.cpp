@@ -112,9 +112,12 @@ Work prepare_copy(Box to, Box from, cudaExtent extent, cudaMemcpyKind kind) {
 Work prepare_copy(const cudaMemcpy3DParms& copy) {
   if (copy.srcArray != nullptr || copy.dstArray != nullptr) not_covered("CUDA arrays");
   const auto box = [&](const cudaPitchedPtr& whole, const cudaPos& at) {
+    const auto [width, height, depth] = copy.extent;
+    require(height * depth <= 1 || width <= whole.pitch, cudaErrorInvalidPitchValue);
+    require(depth <= 1 || height <= whole.ysize, cudaErrorInvalidPitchValue);
     // It must not run on into the next row or layer.
-    require(at.x == 0 || at.x + copy.extent.width <= whole.pitch);
-    require(at.z + copy.extent.depth <= 1 || at.y + copy.extent.height <= whole.ysize);
+    require(at.x + width <= whole.pitch);
+    require((at.y == 0 && at.z == 0) || at.y + height <= whole.ysize);
     const std::size_t layer = whole.pitch * whole.ysize;
     return Box{static_cast<char*>(whole.ptr) + at.x + at.y * whole.pitch + at.z * layer, whole.pitch, layer};
   };

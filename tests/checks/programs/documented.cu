@@ -1,4 +1,6 @@
-// What the runtime's documentation promises, where no answer of a GPU is recorded. The argument is the case.
+// Holds a runtime to its documentation: the stand-in, and a GPU's where there is one. The argument is the
+// case.
+#include <atomic>
 #include <cassert>
 #include <cstdio>
 #include <cstdlib>
@@ -80,9 +82,18 @@ void memory() {
   EXPECT(cudaHostRegister(host + 64, 64, 0) == cudaSuccess);
   EXPECT(cudaHostRegister(host, 256, 0) == cudaErrorHostMemoryAlreadyRegistered);
   EXPECT(cudaMemset2D(plain, 8, 0, 16, 2) == cudaErrorInvalidValue);
-  const cudaMemcpy3DParms copy{nullptr,          {},        {host, 8, 8, 2},  nullptr, {},
-                               {plain, 8, 8, 2}, {8, 3, 2}, cudaMemcpyDefault};
-  EXPECT(cudaMemcpy3D(&copy) == cudaErrorInvalidValue);
+  const auto copy_box = [&](cudaPos to, cudaExtent extent) {
+    const cudaMemcpy3DParms copy{nullptr,          {},     {host, 8, 8, 2},  nullptr, to,
+                                 {plain, 8, 8, 2}, extent, cudaMemcpyDefault};
+    return cudaMemcpy3D(&copy);
+  };
+  EXPECT(copy_box({}, {8, 2, 2}) == cudaSuccess);
+  EXPECT(copy_box({}, {8, 3, 2}) == cudaErrorInvalidPitchValue);
+  EXPECT(copy_box({}, {16, 2, 2}) == cudaErrorInvalidPitchValue);
+  EXPECT(copy_box({}, {16, 1, 1}) == cudaErrorInvalidValue);
+  EXPECT(copy_box({4, 0, 0}, {8, 1, 1}) == cudaErrorInvalidValue);
+  EXPECT(copy_box({0, 1, 0}, {8, 2, 1}) == cudaErrorInvalidValue);
+  EXPECT(copy_box({0, 0, 1}, {8, 3, 1}) == cudaErrorInvalidValue);
 
   cudaMemPool_t pool = nullptr;
   cudaMemPool_t current = nullptr;
@@ -111,13 +122,14 @@ void reset() {
   int value = 0;
   size_t limit = 0;
   cudaFuncAttributes attributes{};
-  EXPECT(cudaMemcpyFromSymbol(&value, counter, sizeof value) == cudaSuccess && value == 8 &&
-         shared_counter == 1);
+  EXPECT(cudaMemcpyFromSymbol(&value, counter, sizeof value) == cudaSuccess && value == 8);
+  // These two belong to the program's code, and not to the context.
+  EXPECT(shared_counter == 2);
+  EXPECT(cudaFuncGetAttributes(&attributes, count) == cudaSuccess &&
+         attributes.maxDynamicSharedSizeBytes == 100'000);
   EXPECT(cudaFreeHost(pinned) == cudaErrorInvalidValue && cudaFree(pooled) == cudaSuccess);
   EXPECT(cudaStreamQuery(stream) != cudaSuccess);
   EXPECT(cudaDeviceGetLimit(&limit, cudaLimitStackSize) == cudaSuccess && limit == 1024);
-  EXPECT(cudaFuncGetAttributes(&attributes, count) == cudaSuccess &&
-         attributes.maxDynamicSharedSizeBytes == 49152);
 }
 
 void graphs() {
@@ -168,7 +180,15 @@ void spoiled_captures() {
   stream = capturing();
   branch = capturing();
   EXPECT(cudaStreamWaitEvent(stream, recorded(branch)) == cudaErrorStreamCaptureMerge);
-  EXPECT(cudaStreamWaitEvent(branch, recorded(new_stream())) == cudaErrorStreamCaptureIsolation);
+  EXPECT(cudaStreamWaitEvent(branch, recorded(new_stream())) == cudaErrorStreamCaptureInvalidated);
+  EXPECT(end(stream) == cudaErrorStreamCaptureInvalidated &&
+         end(branch) == cudaErrorStreamCaptureInvalidated);
+
+  stream = capturing();
+  EXPECT(cudaStreamWaitEvent(stream, recorded(new_stream())) == cudaErrorStreamCaptureIsolation);
+  EXPECT(end(stream) == cudaErrorStreamCaptureInvalidated);
+
+  stream = capturing();
   std::thread([&] { EXPECT(end(stream) == cudaErrorStreamCaptureWrongThread); }).join();
 }
 
@@ -264,13 +284,16 @@ void null_stream_captured() {
 }
 
 void after_failure() {
-  static cudaError_t told = cudaSuccess;
+  static std::atomic<cudaError_t> told = cudaSuccess;
   fails<<<1, 1>>>(1);
   cudaStreamAddCallback(
       nullptr, [](cudaStream_t, cudaError_t error, void*) { told = error; }, nullptr, 0);
-  EXPECT(cudaDeviceSynchronize() == cudaErrorAssert && told == cudaErrorAssert);
-  cudaDeviceReset();
   EXPECT(cudaDeviceSynchronize() == cudaErrorAssert);
+  // The failure ends that wait before the callback has run.
+  for (int tries = 0; tries < 500 && told == cudaSuccess; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT(told == cudaErrorAssert && cudaDeviceReset() == cudaSuccess);
+  EXPECT(cudaDeviceSynchronize() == cudaErrorDevicesUnavailable);
 }
 
 void wrong_streams() {
