@@ -23,14 +23,12 @@ SWEEP = [ROOT / "bench/sweep.cu", "-std=c++20", "--extended-lambda", "--expt-rel
 LOSSES = ROOT / "tests/explain/programs/losses.cu"
 # Their gigabytes take the CPU too long.
 TOO_LARGE = {"strided_copy", "saxpy", "gather", "triad"}
-METRICS = {
-    "lanes": "smsp__thread_inst_executed_per_inst_executed.ratio",
-    "load_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
-    "store_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
-    "loads": "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
-    "stores": "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
-    "conflicts": "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
-}
+LANES = "smsp__thread_inst_executed_per_inst_executed.ratio"
+CONFLICTS = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"
+SECTORS, REQUESTS = (
+    [f"l1tex__t_{what}_pipe_lsu_mem_global_op_{kind}.sum" for kind in ("ld", "st", "atom", "red")]
+    for what in ("sectors", "requests")
+)
 
 
 def predict(cases: list[str]) -> None:
@@ -77,17 +75,18 @@ def measure(predictions: list[dict[str, Any]]) -> None:
 def count(predictions: list[dict[str, Any]]) -> None:
     print("| Kernel | Lanes | Nsight | Sectors a request | Nsight | Bank conflicts | Nsight |")
     print("|---" + "|--:" * 6 + "|")
+    metrics = [LANES, CONFLICTS, *SECTORS, *REQUESTS]
     for launch in predictions:
         case, ours = launch["case"], launch["explanation"]
-        options = ["--csv", "--page=raw", "--kernel-name", case, "--metrics", ",".join(METRICS.values())]
+        options = ["--csv", "--page=raw", "--kernel-name", case, "--metrics", ",".join(metrics)]
         lines = output_of("ncu", *options, BIN / "sweep", case).splitlines()
         row = list(csv.DictReader(line for line in lines if line.startswith('"')))[-1]
-        theirs = {name: float(row[metric].replace(",", "")) for name, metric in METRICS.items()}
-        sectors = (theirs["load_sectors"] + theirs["store_sectors"]) / (theirs["loads"] + theirs["stores"])
+        theirs = {metric: float(row[metric].replace(",", "")) for metric in metrics}
+        sectors = sum(theirs[metric] for metric in SECTORS) / sum(theirs[metric] for metric in REQUESTS)
         print(
-            f"| {case} | {ours['active_lanes']:.1f} | {theirs['lanes']:.1f} "
+            f"| {case} | {ours['active_lanes']:.1f} | {theirs[LANES]:.1f} "
             f"| {ours['sectors_per_request']:.2f} | {sectors:.2f} "
-            f"| {ours.get('bank_conflicts', 0):.3g} | {theirs['conflicts']:.3g} |",
+            f"| {ours.get('bank_conflicts', 0):.3g} | {theirs[CONFLICTS]:.3g} |",
             flush=True,
         )
 
@@ -110,22 +109,23 @@ def fixes() -> None:
         )
 
 
-def seconds_of(*command: object) -> float:
+def seconds_of_training(*prefix: object) -> list[float]:
+    # The first steps load the libraries. The small batch waits for its launches, so it feels most what each
+    # costs to record.
     start = time.perf_counter()
-    output_of(*command)
-    return time.perf_counter() - start
+    output = output_of(*prefix, sys.executable, ROOT / "bench/train.py", 3, 4096, 300, 4096, 2000, 32)
+    whole = time.perf_counter() - start
+    times = [whole, *map(float, re.findall(r"^loss .* after (.*) s$", output, re.MULTILINE)[1:])]
+    print(*prefix, times, file=sys.stderr, flush=True)
+    return times
 
 
 def overhead() -> None:
-    print("| Batch | Alone, s | Under explain, s | Ratio |\n|--:|--:|--:|--:|")
-    # The small batch waits for its launches, so it feels the cost of recording each the most.
-    for steps, batch in ((1000, 4096), (5000, 32)):
-        program = [sys.executable, ROOT / "bench/train.py", steps, batch]
-        turns = [
-            (seconds_of(*program), seconds_of(BIN / "warpfit", "explain", "--", *program)) for _ in range(3)
-        ]
-        alone, watched = map(statistics.median, zip(*turns))
-        print(f"| {batch} | {alone:.2f} | {watched:.2f} | {watched / alone:.3f} |", flush=True)
+    turns = [(seconds_of_training(), seconds_of_training(BIN / "warpfit", "explain", "--")) for _ in range(2)]
+    print("| Part | Alone, s | Under explain, s | Ratio |\n|---|--:|--:|--:|")
+    for index, part in enumerate(["The whole command", "Steps with batches of 4096", "Steps with batches of 32"]):
+        alone, watched = (min(times[index] for times in way) for way in zip(*turns))
+        print(f"| {part} | {alone:.2f} | {watched:.2f} | {watched / alone:.3f} |")
 
 
 def main() -> None:
