@@ -100,8 +100,10 @@ Case sparse_case(Kernel kernel, int rows, int longest, int threads_a_row) {
                   random_values<float>(rows), y, rows);
 }
 
-inline std::map<std::string, std::function<Case()>> all_cases() {
-  std::map<std::string, std::function<Case()>> cases;
+using Cases = std::map<std::string, std::function<Case()>>;
+
+inline Cases tuner_cases() {
+  Cases cases;
   cases["strided_copy"] = [] {
     constexpr size_t n = 563'844'000;
     const double* in = random_values<double>(n);

@@ -1,5 +1,6 @@
 // The program that the benchmark tunes, and the yardstick for the result. It shares no code with warpfit.
-//   sweep                  lists the cases
+//   sweep                  lists the tuner's cases
+//   sweep more             lists the others that the time model was made with
 //   sweep unseen           lists those that the time model was not made with
 //   sweep CASE             makes the guessed launch
 //   sweep CASE shapes      lists the sweep's shapes: x and y of the grid, then of the block
@@ -215,12 +216,13 @@ void compare(const Case& subject, const Shape& pick) {
 }  // namespace
 
 int main(int count, char** words) {
-  if (count == 1 || std::string(words[1]) == "unseen") {
-    for (const auto& [name, make] : count == 1 ? all_cases() : unseen_cases()) std::puts(name.c_str());
+  std::map<std::string, Cases> lists{{"", tuner_cases()}, {"more", more_cases()}, {"unseen", unseen_cases()}};
+  if (const auto list = lists.find(count == 1 ? "" : words[1]); list != lists.end()) {
+    for (const auto& [name, make] : list->second) std::puts(name.c_str());
     return 0;
   }
-  auto cases = all_cases();
-  cases.merge(unseen_cases());
+  Cases cases;
+  for (auto& [name, list] : lists) cases.merge(list);
   const Case subject = cases.at(words[1])();
   if (count == 9) {
     const auto number = [&](int index) { return static_cast<unsigned>(std::stoul(words[index])); };

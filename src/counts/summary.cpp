@@ -141,7 +141,7 @@ Profile summarise(const cpu::Job& job, std::span<const Stratum> strata, const Se
     for (std::size_t index = 0; index < ops.size(); ++index) ops[index].add(tally.ops[index], weight);
     profile.thread_instructions += weight * tally.thread_instructions;
     working_warps += weight * tally.working_warps;
-    profile.idle_blocks += weight * tally.idle_blocks;
+    profile.work.idle_blocks += weight * tally.idle_blocks;
     profile.idle_warps += weight * tally.idle_warps;
     work.chain = work.chain + tally.block_chains * weight;
     profile.mean_chain = profile.mean_chain + tally.warp_chains * weight;

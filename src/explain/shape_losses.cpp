@@ -30,9 +30,9 @@ void partial_warp(Study& study) {
 
 void idle_warps(Study& study) {
   const Profile& profile = study.profile;
-  const double working_blocks = std::max(1.0, blocks_of(study) - profile.idle_blocks);
+  const double working_blocks = std::max(1.0, blocks_of(study) - profile.work.idle_blocks);
   const double warps = study.now.residency.warps;
-  const double idle = profile.idle_blocks * warps + profile.idle_warps;
+  const double idle = profile.work.idle_blocks * warps + profile.idle_warps;
   if (idle < 0.1 * warps * blocks_of(study) || idle >= warps * blocks_of(study)) return;
   Variation lean = study.now.with_blocks(static_cast<std::uint64_t>(working_blocks));
   lean.work.chain = profile.mean_chain;
@@ -54,6 +54,7 @@ void idle_warps(Study& study) {
 // That blocks differ, or that fewer of them start sooner, are other findings.
 double saved_by_blocks(Variation even, std::uint64_t blocks) {
   even.work.shares.clear();
+  even.work.idle_blocks = 0;
   even.work.longest = even.work.chain;
   Variation changed = even.with_blocks(blocks);
   const double fewer =

@@ -14,6 +14,7 @@ Variation Variation::with_blocks(std::uint64_t blocks) const {
   changed.work.chain = work.chain * length;
   changed.work.longest = work.longest * length;
   changed.work.shares.clear();
+  changed.work.idle_blocks = 0;
   return changed;
 }
 

@@ -54,9 +54,7 @@ struct Profile {
   double thread_instructions = 0;
   bool is_surveyed = false;  // every block's work is known
 
-  // Warps that write nothing and pass nothing on.
-  double idle_blocks = 0;
-  double idle_warps = 0;       // in the other blocks
+  double idle_warps = 0;       // in the blocks that are not idle
   Chain mean_chain{};          // of the warps that work
   double bytes_in_flight = 0;  // that a warp asks for between two waits
   double heaviest_share = 1;   // of any block, over the mean

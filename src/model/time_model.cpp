@@ -75,6 +75,9 @@ class Demand {
     return atomics() * std::min(1.0, static_cast<double>(residency_.wave()) / blocks());
   }
 
+  // They tend to come last, where no work hides their starts.
+  double idle_starts() const { return work_.idle_blocks * speeds_.block_start_ns; }
+
   double waves() const { return static_cast<double>(divide_up(residency_.blocks, residency_.wave())); }
   double blocks() const { return static_cast<double>(residency_.blocks); }
 
@@ -125,7 +128,7 @@ Prediction predict(const Speeds& speeds, const Work& work, const Residency& resi
   const double waves = work.shares.empty() ? static_cast<double>(whole_waves) * demand.stay(wave) +
                                                  (rest == 0 ? 0 : demand.stay(rest))
                                            : last_end(schedule(demand, work.shares, wave));
-  const double busy = std::max({waves + demand.stragglers() + demand.last_atomics(),
+  const double busy = std::max({waves + demand.stragglers() + demand.last_atomics() + demand.idle_starts(),
                                 demand.latency(work.longest), demand.starts(), demand.atomics()});
   const double latency = std::max(demand.latency(work.chain) * demand.waves(), demand.latency(work.longest));
   Prediction prediction{speeds.launch_microseconds + busy / 1e3,

@@ -38,8 +38,9 @@ struct Work {
   double hottest_atomics = 0;  // on the one place that gets the most
   double dram_share = 1;       // of the waits
   double lines_a_request = 1;
-  Chain chain{};    // of the slowest warp of a mean block
-  Chain longest{};  // of any block
+  double idle_blocks = 0;  // that write nothing and pass nothing on
+  Chain chain{};           // of the slowest warp of a mean block
+  Chain longest{};         // of any block
   // The work of consecutive runs of blocks, in any unit. Empty where all are alike.
   std::vector<float> shares{};
 };

@@ -56,7 +56,7 @@ Json json_of(const Report& report, const Explanation& explanation) {
   json.update({{"blocks_counted", profile.blocks_counted},
                {"dram_bytes", profile.work.dram_bytes + sector_bytes * profile.work.scattered_reads},
                {"bytes_in_flight", profile.bytes_in_flight},
-               {"idle_warps", profile.idle_warps + profile.idle_blocks * explanation.residency.warps}});
+               {"idle_warps", profile.idle_warps + profile.work.idle_blocks * explanation.residency.warps}});
   if (profile.is_surveyed) json["heaviest_block"] = profile.heaviest_share;
   for (const auto& [place, counts] : profile.lines) {
     Json& line = json["lines"].emplace_back(Json{{"file", place.file}, {"line", place.line}});

@@ -126,11 +126,11 @@ class Explorer {
       const std::vector<Trial> ranking = trials_.ranking();
       const auto next =
           std::ranges::find_if(ranking, [&](const Trial& trial) { return !expanded.contains(trial.shape); });
-      if (next == ranking.end() || next->microseconds > 1.1 * ranking.front().microseconds) return;
+      if (next == ranking.end() || next->score() > 1.1 * ranking.front().score()) return;
       expanded.insert(next->shape);
       try_blocks_near(next->shape);
       if (has_free_grid_) try_grids_near(next->shape);
-      idle = trials_.ranking().front().microseconds < 0.995 * ranking.front().microseconds ? 0 : idle + 1;
+      idle = trials_.ranking().front().score() < 0.995 * ranking.front().score() ? 0 : idle + 1;
     }
   }
 

@@ -22,14 +22,14 @@ Estimate estimate_median(std::vector<double> values) {
 }
 
 std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking) {
-  const double cut = 1.04 * ranking.front().microseconds + 0.5;
+  const double cut = 1.04 * ranking.front().score() + 0.5;
   const int rounds = static_cast<int>(std::clamp(4e3 / ranking.front().microseconds, 2.0, 16.0));
   constexpr std::ptrdiff_t most_runners = 16;
-  auto runners = std::min(most_runners,
-                          std::ranges::upper_bound(ranking, cut, {}, &Trial::microseconds) - ranking.begin());
+  auto runners =
+      std::min(most_runners, std::ranges::upper_bound(ranking, cut, {}, &Trial::score) - ranking.begin());
   // In a dead heat a power of two wins: it is the likeliest to suit other sizes and other GPUs.
   const auto handicapped = [](const Trial& trial) {
-    return trial.microseconds * (std::has_single_bit(volume(trial.shape.block)) ? 1 : 1.002);
+    return trial.score() * (std::has_single_bit(volume(trial.shape.block)) ? 1 : 1.002);
   };
   for (int heat = 1; runners > 1 && !interrupted(); runners /= 2, ++heat) {
     std::vector<Candidate> candidates;

@@ -1,10 +1,35 @@
 #include "tune/trials.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "tune/race.hpp"
 
 namespace warpfit {
+namespace {
+
+// The model errs most on blocks that are very small or large, narrower than a warp, or several planes deep.
+// Among many shapes that it rates alike, the lowest time tends to be such an error.
+double doubt_of(const Shape& shape) {
+  constexpr double step = 0.03;
+  const double threads = shape.block_threads();
+  const double doublings = std::abs(std::log2(threads / std::clamp(threads, 128.0, 256.0)));
+  return 1 + step * (doublings + (shape.block[0] % warp_size != 0 ? 1 : 0) + (shape.block[2] > 1 ? 1 : 0));
+}
+
+}  // namespace
+
+void Trials::screen_only_leaders(Inspect inspect) {
+  inspect_ = std::move(inspect);
+  for (Trial& trial : trials_) trial.doubt = doubt_of(trial.shape);
+}
+
+bool Trials::takes_lead(const Trial& trial) const {
+  return std::ranges::none_of(trials_, [&](const Trial& other) {
+    return &other != &trial && other.is_screened && other.verdict.passed() &&
+           0.99 * other.score() <= trial.score();
+  });
+}
 
 const Trial* Trials::find(const Shape& shape) const {
   const auto known = std::ranges::find(trials_, shape, &Trial::shape);
@@ -15,9 +40,12 @@ const Trial& Trials::attempt(const Shape& shape) {
   if (const Trial* known = find(shape)) return *known;
   Trial& trial = trials_.emplace_back(Trial{shape, {}});
   try {
-    if (inspect_) trial.microseconds = replayer_.time({{shape}}, 1)[0][0];
-    trial.is_screened = trial.microseconds < 0.99 * best_microseconds_;
-    if (trial.is_screened && inspect_) trial.verdict = inspect_(shape);
+    if (inspect_) {
+      trial.microseconds = replayer_.time({{shape}}, 1)[0][0];
+      trial.doubt = doubt_of(shape);
+      trial.is_screened = takes_lead(trial);
+      if (trial.is_screened) trial.verdict = inspect_(shape);
+    }
     if (trial.is_screened && trial.verdict.passed()) trial.verdict = judge_.screen(shape);
     if (trial.is_screened && trial.verdict.passed()) trial.microseconds = time(shape);
   } catch (const LaunchFailure& failure) {
@@ -46,7 +74,7 @@ std::vector<Trial> Trials::ranking() const {
   std::vector<Trial> passed;
   std::ranges::copy_if(trials_, std::back_inserter(passed),
                        [](const Trial& trial) { return trial.verdict.passed(); });
-  std::ranges::stable_sort(passed, {}, &Trial::microseconds);
+  std::ranges::stable_sort(passed, {}, &Trial::score);
   return passed;
 }
 

@@ -9,10 +9,13 @@
 namespace warpfit {
 
 struct Trial {
+  double score() const { return microseconds * doubt; }
+
   Shape shape;
   Verdict verdict;
   double microseconds = 0;  // where it passed
   bool is_screened = true;
+  double doubt = 1;  // what a predicted time is raised by, when shapes are ranked
 };
 
 // The shapes tried for one kernel, each checked and timed once.
@@ -24,9 +27,9 @@ class Trials {
   Trials(Replayer& replayer, Judge& judge, Observer observer)
       : replayer_(replayer), judge_(judge), observer_(std::move(observer)) {}
 
-  // From here on a shape is timed first, and it is inspected and its results compared only if it takes the
-  // lead.
-  void screen_only_leaders(Inspect inspect) { inspect_ = std::move(inspect); }
+  // For times that are predicted. From here on a shape is timed first, and it is inspected and its results
+  // compared only if it takes the lead.
+  void screen_only_leaders(Inspect inspect);
 
   const Trial& attempt(const Shape& shape);
   const Trial* find(const Shape& shape) const;
@@ -42,6 +45,7 @@ class Trials {
 
  private:
   double time(const Shape& shape);
+  bool takes_lead(const Trial& trial) const;
 
   Replayer& replayer_;
   Judge& judge_;

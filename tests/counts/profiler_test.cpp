@@ -70,7 +70,7 @@ TEST(Counts, SeeDivergenceAndIdleWarps) {
                  {{2, 1, 1}, {128, 1, 1}});
   EXPECT_EQ(profile.total.divergent_branches, 1);
   EXPECT_EQ(profile.idle_warps, 2);
-  EXPECT_EQ(profile.idle_blocks, 1);
+  EXPECT_EQ(profile.work.idle_blocks, 1);
 }
 
 TEST(Counts, DoNotMissOneLongBlockAmongManyOnAnyNumberOfCores) {
