@@ -70,13 +70,14 @@ TEST_F(Sources, CalibratingGivesAFileForDevice) {
   EXPECT_EQ(report.at("device").at("sms"), device()->sms);
 }
 
-// The target interrupts warpfit after it has ended itself, ever later, until the search has begun by then.
+// The signal comes ever later, until the search has begun by then. The program itself does not get it.
 TEST_F(Sources, CtrlCPrintsWhatIsKnown) {
-  for (int tenths = 1;; ++tenths) {
-    const json report = warpfit_json(
-        {"tune", "--", "sh", "-c", R"("$0" threads; (sleep $1; kill -INT $PPID) >/dev/null 2>&1 &)",
-         program("habits"), std::to_string(tenths / 10.0)},
-        3);
+  for (int tenths = 5;; ++tenths) {
+    const Finished finished = run_quietly(
+        {{"timeout", "--foreground", "--preserve-status", "--signal=INT", std::to_string(tenths / 10.0),
+          installed_file("bin/warpfit").string(), "tune", "--json", "--", program("habits"), "threads"}});
+    ASSERT_EQ(finished.exit_code, 3) << finished.errors;
+    const json report = json::parse(finished.output);
     ASSERT_THAT(report["problems"].dump(), HasSubstr("interrupted"));
     const json& first = report["launches"].at(0);
     if (first.contains("best")) break;

@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(256, blocks) mostly_plain(const float* in, flo
 int main(int, char** words) {
   const bool is_slow = std::string(words[2]) == "slow";
   const std::string id = words[1];
-  const int items = (id == "one-wave" ? 16 : id == "tail-wave" || id == "half-occupancy" ? 4 : 1) * count;
+  const int items = (id == "one-wave" || id == "tail-wave" ? 16 : id == "half-occupancy" ? 4 : 1) * count;
   std::vector<float> host(items);
   for (size_t i = 0; i < host.size(); ++i) host[i] = static_cast<float>(i % 1021);
   const size_t bytes = sizeof(float) * host.size();
@@ -117,7 +117,11 @@ int main(int, char** words) {
       {"partial-warp", [&] { twice<<<pick(1 << 17, 512), pick(1, 256)>>>(in, out); }},
       {"idle-warps", [&] { short_rows<<<8192, pick(1024, 32)>>>(in, out, 32); }},
       {"underfilled", [&] { strided<<<pick(16, 1056), 256>>>(wide_in, wide_out, count / 4); }},
-      {"tail-wave", [&] { strided<<<pick(1057, 1056), 256>>>(wide_in, wide_out, count); }},
+      {"tail-wave",
+       [&] {
+         strided<<<pick(1057, 32 * 1056), 256>>>(reinterpret_cast<double*>(in),
+                                                 reinterpret_cast<double*>(out), items / 2);
+       }},
       {"imbalance",
        [&] { is_slow ? uneven_rows<<<4096, 256>>>(in, out) : twice<<<4096 + 3 * 999, 256>>>(in, out); }},
       {"low-occupancy", [&] { twice<<<count / 256, 256, pick(48 << 10, 0)>>>(in, out); }},
