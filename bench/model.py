@@ -123,7 +123,8 @@ def seconds_of_training(*prefix: object) -> list[float]:
 def overhead() -> None:
     turns = [(seconds_of_training(), seconds_of_training(BIN / "warpfit", "explain", "--")) for _ in range(2)]
     print("| Part | Alone, s | Under explain, s | Ratio |\n|---|--:|--:|--:|")
-    for index, part in enumerate(["The whole command", "Steps with batches of 4096", "Steps with batches of 32"]):
+    parts = ["The whole command", "Steps with batches of 4096", "Steps with batches of 32"]
+    for index, part in enumerate(parts):
         alone, watched = (min(times[index] for times in way) for way in zip(*turns))
         print(f"| {part} | {alone:.2f} | {watched:.2f} | {watched / alone:.3f} |")
 
