@@ -80,7 +80,10 @@ TEST_F(Sources, CtrlCPrintsWhatIsKnown) {
     const json report = json::parse(finished.output);
     ASSERT_THAT(report["problems"].dump(), HasSubstr("interrupted"));
     const json& first = report["launches"].at(0);
-    if (first.contains("best")) break;
+    if (first.contains("best")) {
+      EXPECT_GE(speedup_of(first), 1);
+      break;
+    }
     EXPECT_THAT(first.value("skipped", ""), HasSubstr("interrupted"));
   }
 }
