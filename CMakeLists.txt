@@ -39,6 +39,8 @@ option(WARPFIT_REMEMBER_TOOLKIT "Fall back on the toolkit that warpfit was built
 set(WARPFIT_TEST_ARCHITECTURE 90 CACHE STRING "The compute capability that tests and benchmarks are built for")
 include(cmake/CudaProgram.cmake)
 include(cmake/EmbedKernels.cmake)
+include(cmake/Backtrace.cmake)
+include(cmake/TreeSitter.cmake)
 add_subdirectory(src)
 add_subdirectory(bench)
 include(cmake/InstallCommand.cmake)

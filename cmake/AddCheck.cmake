@@ -18,7 +18,7 @@ function(warpfit_add_check target)
   while(waiting)
     list(POP_FRONT waiting item)
     string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
-    # CMake's own marks start with ::, and the stand-in runtime takes the place of the toolkit's libraries.
+    # CMake's own marks start with ::, and the runtime's shim takes the place of the toolkit's libraries.
     if(item IN_LIST seen OR item MATCHES "^(::|CUDA::)")
       continue()
     endif()

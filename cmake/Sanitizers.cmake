@@ -4,7 +4,7 @@ if(NOT WARPFIT_SANITIZE)
   return()
 endif()
 
-# The stand-in runtime is loaded into programs that nvcc links, so it takes the sanitizer's runtime as a
+# The runtime's shim is loaded into programs that nvcc links, so it takes the sanitizer's runtime as a
 # shared library, and the tests add that to those links.
 string(SUBSTRING ${WARPFIT_SANITIZE} 0 1 initial)
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.${initial}san-${CMAKE_SYSTEM_PROCESSOR}.so

@@ -18,6 +18,12 @@ add_part(ptx ptx support)
 add_part(launch launch model)
 target_link_libraries(warpfit_launch PUBLIC nlohmann_json::nlohmann_json)
 
+add_part(trace trace launch)
+target_link_libraries(warpfit_trace PRIVATE backtrace)
+
+add_part(source source launch)
+target_link_libraries(warpfit_source PRIVATE tree_sitter)
+
 add_part(cpu cpu ptx launch)
 # Rows of registers are read as whatever type an instruction names, and each instruction rounds by itself.
 target_compile_options(warpfit_cpu PUBLIC -fno-strict-aliasing PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
@@ -34,40 +40,45 @@ target_include_directories(warpfit_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DI
 target_link_libraries(warpfit_driver PUBLIC ${CMAKE_DL_LIBS})
 embed_kernels(warpfit_driver driver/survey_kernel.cu)
 
-file(GLOB injected CONFIGURE_DEPENDS intake/inject/*.cpp)
+file(GLOB injected CONFIGURE_DEPENDS shims/cupti/*.cpp)
 add_library(warpfit_capture MODULE ${injected})
-target_link_libraries(warpfit_capture PRIVATE warpfit_driver CUDA::cupti)
+target_link_libraries(warpfit_capture PRIVATE warpfit_driver warpfit_trace CUDA::cupti)
+target_link_options(warpfit_capture PRIVATE LINKER:--exclude-libs,ALL)
 
-add_part(replay replay launch)
-add_part(gpu gpu replay)
+add_part(replay replay trace)
+add_part(gpu replay/gpu replay)
 
-add_part(device_replay gpu/worker replay driver)
-embed_kernels(warpfit_device_replay gpu/worker/span_kernels.cu)
-add_executable(warpfit-worker gpu/worker/main.cpp)
+add_part(device_replay replay/gpu/worker replay driver)
+embed_kernels(warpfit_device_replay replay/gpu/worker/span_kernels.cu)
+add_executable(warpfit-worker replay/gpu/worker/main.cpp)
 target_link_libraries(warpfit-worker PRIVATE warpfit_device_replay)
 set_target_properties(warpfit-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
-add_part(tune tune replay)
+add_part(tune tune replay ptx)
 add_part(explain explain launch)
-add_part(report report tune explain)
+add_part(report report patch explain)
 target_compile_definitions(warpfit_report PUBLIC WARPFIT_VERSION="${PROJECT_VERSION}")
 configure_file(report/report.css ${PROJECT_BINARY_DIR}/share/warpfit/report.css COPYONLY)
 
-add_part(intake intake launch)
+add_part(build build launch)
+add_part(run run build trace)
+add_part(patch patch tune run source)
 target_compile_definitions(
-  warpfit_intake PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
+  warpfit_build PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
 foreach(file buffers.cuh npy.hpp calibrate.cu)
-  configure_file(intake/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
+  configure_file(build/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
 
-add_subdirectory(intake/stand_in)
-add_part(emulator emulator replay)
+add_subdirectory(shims/cudart)
+add_part(emulator replay/cpu replay)
 # Privately, so that the rest of the command is built for any processor.
 target_link_libraries(warpfit_emulator PRIVATE warpfit_checks warpfit_counts)
 
-add_part(cli cli intake report gpu emulator)
+add_part(workflows workflows report gpu emulator)
+add_part(cli cli workflows)
 add_executable(warpfit cli/main.cpp)
 # These word and pass on what others work out, and build in half the time so.
-foreach(part warpfit warpfit-worker warpfit_cli warpfit_explain warpfit_gpu warpfit_intake warpfit_launch warpfit_report)
+foreach(part warpfit warpfit-worker warpfit_build warpfit_cli warpfit_explain warpfit_gpu warpfit_launch warpfit_patch
+             warpfit_report warpfit_run warpfit_source warpfit_workflows)
   target_compile_options(${part} PRIVATE -O1)
 endforeach()
 target_link_libraries(warpfit_cli PRIVATE CLI11::CLI11)

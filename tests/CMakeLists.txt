@@ -28,10 +28,12 @@ function(add_tests name)
                        PROPERTIES TIMEOUT 300 ${given_PROPERTIES})
 endfunction()
 
-add_tests(host_tests DIRECTORIES support model launch replay tune intake report cli PROPERTIES LABELS host)
+add_tests(host_tests DIRECTORIES support model launch replay tune build source patch report cli PROPERTIES LABELS host)
 add_tests(executor_tests DIRECTORIES ptx cpu counts FILES ${executor_files} PARTS warpfit_checks warpfit_counts
           PROPERTIES LABELS executor)
 add_tests(check_tests DIRECTORIES checks explain PROPERTIES TIMEOUT 900)
+# Each of these runs with no GPU, and again on one where there is one.
+add_tests(patch_tests DIRECTORIES patches PROPERTIES TIMEOUT 900)
 add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions cpu/record_instructions.cu -I${PROJECT_SOURCE_DIR}/src
                  -I${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/record-instructions)

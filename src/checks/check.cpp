@@ -46,7 +46,7 @@ class Checks final : public cpu::Audience {
 
   Verdict verdict(cpu::Outcome outcome) {
     Verdict verdict{std::move(outcome), {}, {}, {}};
-    verdict.obstacle = obstacle_of(verdict.outcome);
+    verdict.skip_reason = obstacle_of(verdict.outcome);
     verdict.faults = findings_.faults();
     verdict.has_error = has_error(verdict.faults);
     for (const auto& [address, op] : writers_.ops)
@@ -148,8 +148,8 @@ class Checks final : public cpu::Audience {
 bool add_to(CheckedLaunch& launch, const Verdict& verdict) {
   launch.blocks_checked += verdict.outcome.blocks_run;
   launch.thread_instructions += verdict.outcome.thread_instructions;
-  bool has_news =
-      !verdict.obstacle.empty() && std::exchange(launch.obstacle, verdict.obstacle) != verdict.obstacle;
+  bool has_news = !verdict.skip_reason.empty() &&
+                  std::exchange(launch.skip_reason, verdict.skip_reason) != verdict.skip_reason;
   for (const Fault& fault : verdict.faults) has_news |= merge_fault(launch.faults, fault);
   return has_news;
 }

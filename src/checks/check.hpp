@@ -16,7 +16,7 @@ struct Output {
 struct Verdict {
   cpu::Outcome outcome;
   std::vector<Fault> faults;
-  std::string obstacle;                     // why not all of the launch was checked
+  std::string skip_reason;                  // why not all of the launch was checked
   std::map<std::uint64_t, Output> outputs;  // by address, of the buffers that were not written in full before
   bool has_error = false;                   // that is not suppressed
 };
@@ -26,7 +26,7 @@ class Footprint;
 // Runs a launch with every check, and fills in the footprint if there is one.
 Verdict check_launch(const cpu::Job& job, const CheckRequest& request, Footprint* footprint = nullptr);
 
-// True if that added to its faults or changed its obstacle.
+// True if that added to its faults or changed its skip_reason.
 bool add_to(CheckedLaunch& launch, const Verdict& verdict);
 
 }  // namespace warpfit::checks

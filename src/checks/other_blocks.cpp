@@ -63,14 +63,14 @@ std::vector<OtherBlock> try_other_blocks(cpu::Job job, const LaunchLimits& limit
     });
     if (error != verdict.faults.end()) {
       results.push_back(broken_by(shape, error->finding));
-    } else if (!verdict.obstacle.empty()) {
-      results.push_back({shape, false, "unchecked", verdict.obstacle});
-    } else if (shortfall.empty() && original.obstacle.empty()) {
+    } else if (!verdict.skip_reason.empty()) {
+      results.push_back({shape, false, "unchecked", verdict.skip_reason});
+    } else if (shortfall.empty() && original.skip_reason.empty()) {
       results.push_back(expected.empty() ? OtherBlock{shape, false, "unchecked",
                                                       "it has no fault, but with this data the launch "
                                                       "changes no memory, so wrong results would not show"}
                                          : OtherBlock{shape, true});
-    } else if (original.has_error || !original.obstacle.empty()) {
+    } else if (original.has_error || !original.skip_reason.empty()) {
       results.push_back({shape, false, "unchecked",
                          "it has no fault, but the launch as written gives no results to compare with"});
     } else {

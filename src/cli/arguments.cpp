@@ -4,8 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "build/file_kinds.hpp"
 #include "cli/completion.hpp"
-#include "intake/file_kinds.hpp"
 #include "support/error.hpp"
 #include "support/near_names.hpp"
 #include "support/numbers.hpp"
@@ -90,6 +90,12 @@ void add_report_options(CLI::App& command, Options& options) {
   add_count(command, "--jobs", options.check.jobs, "N", "The cores that run kernels (default: all)", 1, 4096);
 }
 
+void add_suppress(CLI::App& command, Options& options) {
+  command.add_option("--suppress", options.check.suppressions, "Leave out a finding")
+      ->type_name("ID[:FILE[:LINE]]")
+      ->allow_extra_args(false);
+}
+
 void add_check(CLI::App& app, Options& options) {
   CLI::App* check =
       add_command(app, "check", "Run a program with no GPU, and find the faults of its launches", options)
@@ -100,9 +106,7 @@ void add_check(CLI::App& app, Options& options) {
   CheckOptions& chosen = options.check;
   check->add_flag("--other-blocks", chosen.other_blocks, "Also say which other block sizes are safe");
   add_count(*check, "--sample", chosen.sample, "BLOCKS", "Run only this many blocks of each launch");
-  check->add_option("--suppress", chosen.suppressions, "Leave out a finding")
-      ->type_name("ID[:FILE[:LINE]]")
-      ->allow_extra_args(false);
+  add_suppress(*check, options);
   check->add_flag("--keep-going", chosen.keep_going, "Finish a long launch after its first error");
   add_count(*check, "--max-instructions", chosen.max_instructions, "N",
             "Give up on a block after this many warp instructions");
@@ -111,14 +115,23 @@ void add_check(CLI::App& app, Options& options) {
 }
 
 void add_commands(CLI::App& app, Options& options) {
-  CLI::App* tune = add_command(app, "tune", "Find the fastest launch that gives the same results", options)
-                       ->footer(with_targets(R"(  warpfit tune app.cu --vary TILE=16,32
+  CLI::App* tune =
+      add_command(app, "tune", "Find faster launches, and give a patch that is verified on the whole program",
+                  options)
+          ->footer(with_targets(R"(  warpfit tune app.cu --patch faster.diff
+  warpfit tune app.cu --vary TILE=16,32 --apply
   warpfit tune --top 3 -- python train.py)"));
   add_device_options(*tune, options);
+  tune->add_option("--patch", options.patch, "Write the patch, for git apply")
+      ->type_name("FILE")
+      ->check(why_unwritable);
+  tune->add_flag("--apply", options.apply, "Make the patch's change in place");
+  add_suppress(*tune, options);
   tune->add_option("--vary", options.constants, "Also search a compile-time constant")
       ->type_name("NAME=V,V")
       ->allow_extra_args(false);
-  tune->add_flag("--warm-cache", options.tune.warm_cache, "Time with the data in L2, instead of flushing it");
+  tune->add_flag("--warm-cache", options.tune.warm_cache,
+                 "Rank shapes with their data in L2, whatever the program does");
   tune->add_option("--tolerance", options.tune.tolerance, "The relative error allowed in floats; 0 for none")
       ->check(CLI::Range(0.0, 1.0));
   add_count(*tune, "--top", options.top, "N", "Tune only the launches that take the most time", 1, 1'000'000);

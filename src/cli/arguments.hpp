@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "cli/options.hpp"
+#include "workflows/options.hpp"
 
 namespace warpfit {
 

@@ -1,11 +1,11 @@
 #include <cstdio>
 #include <map>
 
+#include "build/cache.hpp"
 #include "cli/arguments.hpp"
-#include "cli/commands.hpp"
-#include "intake/cache.hpp"
 #include "support/interrupt.hpp"
 #include "support/orphans.hpp"
+#include "workflows/workflows.hpp"
 
 namespace warpfit {
 namespace {

@@ -52,6 +52,17 @@ std::string device_name() {
   return name.data();
 }
 
+std::string device_uuid() {
+  CUuuid uuid{};
+  WARPFIT_CHECK(cuDeviceGetUuid, &uuid, current_device());
+  std::string text = "GPU";
+  for (std::size_t index = 0; index < sizeof uuid.bytes; ++index) {
+    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid.bytes[index]));
+  }
+  return text;
+}
+
 int capability() {
   return 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
          attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

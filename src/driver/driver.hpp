@@ -44,6 +44,8 @@ bool is_kernel_fault(CUresult code);
 // These describe the device of the current context, or the first where there is no context.
 int attribute(CUdevice_attribute which);
 std::string device_name();
+// As nvidia-smi and CUDA_VISIBLE_DEVICES spell it.
+std::string device_uuid();
 int capability();
 
 int attribute(CUfunction function, CUfunction_attribute which);

@@ -37,7 +37,7 @@ Explanation explain_from_time(const Device& device, const Launch& launch, double
   return explanation;
 }
 
-std::vector<Loss> losses_mended(const Explanation& before, const Explanation& after) {
+std::vector<Loss> losses_fixed(const Explanation& before, const Explanation& after) {
   const auto saved = [&](const Loss& loss) {
     // No shape makes launches fewer.
     if (loss.finding.id == "launch-bound") return 0.0;

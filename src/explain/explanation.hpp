@@ -29,6 +29,6 @@ Explanation explain(const Device& device, const Launch& launch, Profile profile,
 Explanation explain_from_time(const Device& device, const Launch& launch, double microseconds);
 
 // The losses of `before` that `after` has mostly got rid of, or else the one that gave most of its gain.
-std::vector<Loss> losses_mended(const Explanation& before, const Explanation& after);
+std::vector<Loss> losses_fixed(const Explanation& before, const Explanation& after);
 
 }  // namespace warpfit

@@ -12,8 +12,6 @@
 
 namespace warpfit {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line)
-
 // Not Finding's own conversion: its table of severities is destroyed before the program's last results are
 // written.
 template <class Record, class Visit>
@@ -22,7 +20,7 @@ void for_each_field(Record& fault, const Visit& visit) {
   std::apply([&](auto&... fields) { (visit(fields), ...); },
              std::tie(finding.id, finding.message, finding.fix, finding.file, finding.line, fault.callers,
                       fault.library, fault.other, fault.other_role, fault.has_thread, fault.block,
-                      fault.thread, fault.buffer, fault.offset, fault.call_stack));
+                      fault.thread, fault.buffer, fault.offset));
 }
 
 void to_json(nlohmann::json& list, const Fault& fault) {
@@ -37,7 +35,7 @@ void from_json(const nlohmann::json& list, Fault& fault) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OtherBlock, shape, is_safe, id, reason, place)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedLaunch, symbol, shape, call_stack, faults, obstacle, other_blocks,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedLaunch, symbol, shape, site, faults, skip_reason, other_blocks,
                                    has_more_shapes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppression, id, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResources, symbol, resources)
@@ -58,7 +56,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int version = 2;
 // The command makes this file beforehand, so that there is room in it when the disk is full.
 constexpr const char* failure_name = "failure";
 constexpr std::size_t failure_bytes = 1024;
@@ -70,12 +67,6 @@ struct Totals {
   std::uint64_t thread_instructions = 0;
   std::uint64_t is_running = 1;
 };
-
-void require_version(const json& record) {
-  if (record.value("version", 0) != version)
-    throw Error(
-        "the command and its stand-in runtime are of different versions: build or install warpfit again");
-}
 
 // Gives the cause of a failure, or 0. No file is kept open, since the program may close any descriptor.
 int put(const fs::path& file, int flags, std::size_t offset, std::string_view bytes) {
@@ -106,8 +97,7 @@ void put_or_fail(const fs::path& file, int flags, std::size_t offset, std::strin
 // A program may start others, which write here too.
 std::string process_name(std::int64_t started) { return fmt::format("{}-{}", started, getpid()); }
 
-void append(const fs::path& directory, json record) {
-  record["version"] = version;
+void append(const fs::path& directory, const json& record) {
   // The line before may have been cut short.
   put_or_fail(directory / "result.jsonl", O_APPEND, 0, '\n' + to_line(record));
 }
@@ -121,20 +111,18 @@ void read_totals(const fs::path& file, std::size_t number, CheckedLaunch& launch
   launch.blocks = totals.blocks + totals.is_running * launch.shape.blocks();
   launch.blocks_checked = totals.blocks_checked;
   launch.thread_instructions = totals.thread_instructions;
-  if (totals.is_running != 0) launch.obstacle = "the program ended while it ran";
+  if (totals.is_running != 0) launch.skip_reason = "the program ended while it ran";
 }
 
 }  // namespace
 
 void write_request(const fs::path& directory, const CheckRequest& request) {
-  write_file(directory / "request.json", to_line({{"version", version}, {"request", request}}));
+  write_file(directory / "request.json", to_line(request));
   write_file(directory / failure_name, std::string(failure_bytes, '\0'));
 }
 
 CheckRequest read_request(const fs::path& directory) {
-  const json record = json::parse(read_file(directory / "request.json"));
-  require_version(record);
-  return record.at("request");
+  return json::parse(read_file(directory / "request.json"));
 }
 
 ResultLog::ResultLog(fs::path directory)
@@ -177,7 +165,6 @@ CheckResult read_result(const fs::path& directory) {
       if (failure.empty()) add_problem("the program ended while a result was being written");
       continue;
     }
-    require_version(record);
     if (record.contains("launch")) {
       const auto [position, is_new] =
           positions.try_emplace({record.at("process"), record.at("number")}, result.launches.size());

@@ -71,8 +71,8 @@ bool merge_launch(CheckedLaunch& sum, const CheckedLaunch& launch) {
   sum.blocks_checked += launch.blocks_checked;
   sum.thread_instructions += launch.thread_instructions;
   bool has_news =
-      !launch.obstacle.empty() && without_numbers(launch.obstacle) != without_numbers(sum.obstacle);
-  if (has_news) sum.obstacle = launch.obstacle;
+      !launch.skip_reason.empty() && without_numbers(launch.skip_reason) != without_numbers(sum.skip_reason);
+  if (has_news) sum.skip_reason = launch.skip_reason;
   for (const Fault& fault : launch.faults) has_news |= merge_fault(sum.faults, fault);
   // A size is safe only if it is for every launch.
   for (std::size_t index = 0; index < std::min(sum.other_blocks.size(), launch.other_blocks.size());

@@ -5,17 +5,11 @@
 
 #include "launch/finding.hpp"
 #include "launch/shape.hpp"
+#include "launch/source_line.hpp"
 #include "model/occupancy.hpp"
 
 // What `warpfit check` asks for, and what it gets back.
 namespace warpfit {
-
-struct SourceLine {
-  std::string file;  // empty where unknown
-  int line = 0;
-
-  auto operator<=>(const SourceLine&) const = default;
-};
 
 // A finding, and the first thread that showed it.
 struct Fault {
@@ -29,7 +23,6 @@ struct Fault {
   Dim3 thread{};
   std::string buffer{};  // empty where there is none, and then no offset either
   std::int64_t offset = 0;
-  std::vector<std::uint64_t> call_stack{};  // of a call by the host: offsets into the program
 };
 
 // The same launch at another block size.
@@ -45,7 +38,6 @@ struct OtherBlock {
 struct CheckedLaunch {
   std::string symbol;
   Shape shape;
-  std::vector<std::uint64_t> call_stack{};  // offsets into the program
   SourceLine site{};
   std::string label{};  // the --let values of its run
   std::uint64_t count = 0;
@@ -53,7 +45,7 @@ struct CheckedLaunch {
   std::uint64_t blocks_checked = 0;
   std::uint64_t thread_instructions = 0;
   std::vector<Fault> faults{};
-  std::string obstacle{};  // why not all was checked
+  std::string skip_reason{};  // why not all was checked
   std::vector<OtherBlock> other_blocks{};
   bool has_more_shapes = false;  // it also stands for later launches of the kernel that had the same outcome
 };
@@ -101,7 +93,7 @@ bool is_same_cause(const Fault& one, const Fault& other);
 // Adds the fault unless its cause is known. True if that changed anything.
 bool merge_fault(std::vector<Fault>& faults, Fault fault);
 
-// Adds up the totals. True if that brought a new fault or a new kind of obstacle.
+// Adds up the totals. True if that brought a new fault or a new kind of skip_reason.
 bool merge_launch(CheckedLaunch& sum, const CheckedLaunch& launch);
 
 // What messages of one kind have in common.

@@ -24,9 +24,17 @@ struct Buffer {
   MemoryKind kind = MemoryKind::device;
   std::string symbol{};               // of a variable
   std::vector<std::string> before{};  // fingerprints of the chunks, which are stored
-  std::vector<std::string> after{};   // the same after the program's own launch; these are not stored
+  std::vector<std::string>
+      after{};  // the same after the program's own launch; these are not stored, and are none in a graph
 
   bool contains(std::uint64_t pointer) const { return pointer - address < bytes; }
+};
+
+// How the program had set up its GPU and the launch.
+struct LaunchContext {
+  std::string gpu_uuid{};              // empty where unknown
+  std::vector<Argument> attributes{};  // each a CUlaunchAttribute, but for clusters and cooperation
+  std::vector<std::pair<int, std::uint64_t>> limits{};  // by CUlimit
 };
 
 // Everything needed to run one launch again.
@@ -36,9 +44,10 @@ struct Snapshot {
   std::vector<Buffer> buffers;  // by address
   int shared_carveout = -1;
   std::string ptx{};  // a blob with source lines, where warpfit built the program
+  LaunchContext context{};
 };
 
-// All launches of one kernel with one shape.
+// All launches of one kernel with one shape from one line.
 struct Launch {
   std::string symbol;
   Shape shape;
@@ -49,15 +58,15 @@ struct Launch {
   int capability = 0;
   std::string label{};  // the --let values of its run
 
-  std::string file{};  // of its first launch, where the runtime knows it
+  std::string file{};  // of its site, where warpfit built the program
   int line = 0;
 
   std::uint64_t count = 0;
   double total_microseconds = 0;
 
-  // The first launch, then at most one with other scalar arguments or other code.
+  // The first launch, then a few later ones.
   std::vector<Snapshot> snapshots{};
-  std::string obstacle{};  // why there is no snapshot
+  std::string skip_reason{};  // why there is no snapshot
   std::vector<Finding> findings{};
 };
 

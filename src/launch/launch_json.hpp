@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "launch/launch.hpp"
+#include "launch/source_line.hpp"
 
 // These names are the stored format. Renaming a field needs a new capture version and a migration.
 namespace warpfit {
@@ -17,9 +18,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, static_shared, max_thre
                                    spilled_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, severity, message, fix, file, line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, address, bytes, kind, symbol, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, cubin, arguments, buffers, shared_carveout, ptx)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchContext, gpu_uuid, attributes, limits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, cubin, arguments, buffers, shared_carveout, ptx, context)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, symbol, shape, cluster, cooperative, resources, gpu, capability,
-                                   label, file, line, count, total_microseconds, snapshots, obstacle,
+                                   label, file, line, count, total_microseconds, snapshots, skip_reason,
                                    findings)
 
 // One line. Bytes that are not UTF-8, as in an odd path, become U+FFFD.

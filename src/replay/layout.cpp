@@ -42,20 +42,6 @@ std::vector<std::string> parameter_types(const std::string& symbol, const Snapsh
   return types;
 }
 
-// By argument. Where the symbol gives no types, any argument that is small enough counts.
-std::map<int, std::uint64_t> integers_in(const std::string& symbol, const Snapshot& snapshot) {
-  const std::vector<std::string> types = parameter_types(symbol, snapshot);
-  std::map<int, std::uint64_t> integers;
-  for (std::size_t index = 0; index < types.size(); ++index) {
-    const Argument& argument = snapshot.arguments[index];
-    const Element element = element_named(types[index]);
-    if (argument.size() <= 8 &&
-        (types[index].empty() || element == Element::int32 || element == Element::int64))
-      std::memcpy(&integers[static_cast<int>(index)], argument.data(), argument.size());
-  }
-  return integers;
-}
-
 // The module brings its own strings and tables, and some hold addresses that differ in each process.
 bool belongs_to_compiler(const Buffer& buffer) {
   return buffer.symbol.starts_with('$') || buffer.symbol.starts_with("__cudart") ||
@@ -126,6 +112,19 @@ std::vector<Span> spans_of(const std::string& symbol, const Snapshot& snapshot) 
   return spans;
 }
 
+std::map<int, std::uint64_t> integers_in(const std::string& symbol, const Snapshot& snapshot) {
+  const std::vector<std::string> types = parameter_types(symbol, snapshot);
+  std::map<int, std::uint64_t> integers;
+  for (std::size_t index = 0; index < types.size(); ++index) {
+    const Argument& argument = snapshot.arguments[index];
+    const Element element = element_named(types[index]);
+    if (argument.size() <= 8 &&
+        (types[index].empty() || element == Element::int32 || element == Element::int64))
+      std::memcpy(&integers[static_cast<int>(index)], argument.data(), argument.size());
+  }
+  return integers;
+}
+
 std::vector<std::uint64_t> counts_in(const std::string& symbol, const Snapshot& snapshot) {
   std::vector<std::uint64_t> counts;
   for (const auto& [index, value] : integers_in(symbol, snapshot)) {
@@ -134,15 +133,6 @@ std::vector<std::uint64_t> counts_in(const std::string& symbol, const Snapshot& 
     if (value > 0 && std::ranges::any_of(snapshot.buffers, could_hold)) counts.push_back(value);
   }
   return counts;
-}
-
-std::vector<int> arguments_equal_to(std::uint64_t value, const std::string& symbol,
-                                    const Snapshot& snapshot) {
-  std::vector<int> indices;
-  for (const auto& [index, own] : integers_in(symbol, snapshot)) {
-    if (own == value) indices.push_back(index);
-  }
-  return indices;
 }
 
 std::string describe(const Span& span, const Snapshot& snapshot) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "launch/launch.hpp"
@@ -34,11 +35,11 @@ struct Span {
 // Sorted by address.
 std::vector<Span> spans_of(const std::string& symbol, const Snapshot& snapshot);
 
+// By argument. Where the symbol gives no types, any argument that is small enough counts.
+std::map<int, std::uint64_t> integers_in(const std::string& symbol, const Snapshot& snapshot);
+
 // Arguments that may be counts of items: the positive integers.
 std::vector<std::uint64_t> counts_in(const std::string& symbol, const Snapshot& snapshot);
-
-// The integer arguments that have this value.
-std::vector<int> arguments_equal_to(std::uint64_t value, const std::string& symbol, const Snapshot& snapshot);
 
 // For messages: "argument 2", "variable total".
 std::string describe(const Span& span, const Snapshot& snapshot);

@@ -19,6 +19,13 @@ struct Code {
   Snapshot snapshot;
 };
 
+// What L2 holds when a timed launch starts.
+enum class Cache {
+  flushed,
+  warm,      // the launch's own buffers, freshly restored
+  repeated,  // whatever the same launch has just left there, as in a loop
+};
+
 // What to run again, and how.
 struct Replay {
   std::string directory;  // of the capture
@@ -28,14 +35,16 @@ struct Replay {
   Shape shape;
   Dim3 cluster{1, 1, 1};
   bool cooperative = false;
-  bool warm_cache = false;
-  double tolerance = -1;    // negative for the default of each element type
-  int block_argument = -1;  // an integer that candidates set to their block's width, or none
+  double tolerance = -1;  // negative for the default of each element type
 };
+
+using ArgumentOverrides = std::vector<std::pair<int, std::uint64_t>>;
 
 struct Candidate {
   Shape shape;
   bool is_original = false;
+  // Other values for integer arguments, by index. The original that it is compared with gets them too.
+  ArgumentOverrides overrides{};
 };
 
 // How memory starts a run: one entry for each of spans_of().
@@ -72,7 +81,8 @@ class Replayer {
                                           const Scenario& reference) = 0;
 
   // Microseconds on captured memory, by candidate and round. The candidates take turns.
-  virtual std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds) = 0;
+  virtual std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds,
+                                                Cache cache) = 0;
 };
 
 using OpenReplayer =

@@ -51,9 +51,9 @@ std::string heat_map(const Device& device, const Launch& launch, const Tuning& t
       const double badness = std::sqrt(std::clamp(std::log2(trial->microseconds / best) / 2, 0.0, 1.0));
       html += fmt::format(
           R"html(<td class="{}" style="background:hsl({:.0f} 60% 78%)" title="grid {}">{:.1f})html",
-          trial->shape == tuning.best    ? "pick"
-          : trial->shape == launch.shape ? "now"
-                                         : "tried",
+          trial->shape == tuning.best.shape ? "pick"
+          : trial->shape == launch.shape    ? "now"
+                                            : "tried",
           130 * (1 - badness), to_string(trial->shape.grid), trial->microseconds);
     }
   }

@@ -42,7 +42,7 @@ Json json_of(const CheckedLaunch& launch) {
                {"thread_instructions", launch.thread_instructions},
                {"findings", json_of(launch.faults)}});
   if (launch.has_more_shapes) json["more_shapes"] = true;
-  if (!launch.obstacle.empty()) json["skipped"] = launch.obstacle;
+  if (!launch.skip_reason.empty()) json["skipped"] = launch.skip_reason;
   for (const OtherBlock& other : launch.other_blocks) json["other_blocks"].push_back(json_of(other));
   return json;
 }

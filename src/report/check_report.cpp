@@ -27,7 +27,7 @@ void CheckReport::add_run(CheckResult result, int exit_code, const std::string& 
   std::map<std::tuple<std::string, Shape, SourceLine, bool>, std::size_t> positions;
   for (CheckedLaunch& launch : result.launches) {
     sift(launch.faults);
-    is_whole &= launch.obstacle.empty();
+    is_whole &= launch.skip_reason.empty();
     launch.label = label;
     const auto [position, is_new] = positions.try_emplace(
         {launch.symbol, launch.shape, launch.site, launch.has_more_shapes}, launches.size());
@@ -53,7 +53,7 @@ ExitCode exit_code_of(const CheckReport& report) {
   bool is_whole = report.problems.empty();
   for (const CheckedLaunch& launch : report.launches) {
     if (has_error(launch.faults)) return error_found;
-    is_whole &= launch.obstacle.empty();
+    is_whole &= launch.skip_reason.empty();
   }
   return has_error(report.faults) ? error_found : is_whole ? no_error : incomplete;
 }

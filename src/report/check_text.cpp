@@ -106,9 +106,9 @@ std::string obstacles_of(const CheckReport& report, bool is_verbose) {
   std::vector<std::pair<const CheckedLaunch*, std::size_t>> firsts;
   std::map<std::tuple<std::string, SourceLine, std::string>, std::size_t> positions;
   for (const CheckedLaunch& launch : report.launches) {
-    if (launch.obstacle.empty()) continue;
-    const auto [position, is_new] =
-        positions.try_emplace({launch.symbol, launch.site, without_numbers(launch.obstacle)}, firsts.size());
+    if (launch.skip_reason.empty()) continue;
+    const auto [position, is_new] = positions.try_emplace(
+        {launch.symbol, launch.site, without_numbers(launch.skip_reason)}, firsts.size());
     if (is_new || is_verbose) {
       firsts.emplace_back(&launch, 0);
     } else {
@@ -118,7 +118,7 @@ std::string obstacles_of(const CheckReport& report, bool is_verbose) {
   std::string text;
   for (const auto& [launch, others] : firsts)
     text += fmt::format("Not checked in full: {}{}: {}.\n", title_of(*launch), and_more(others),
-                        launch->obstacle);
+                        launch->skip_reason);
   return text;
 }
 

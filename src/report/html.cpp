@@ -6,11 +6,13 @@
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "launch/signature.hpp"
 #include "report/charts.hpp"
 #include "report/explanation_text.hpp"
 #include "report/notices.hpp"
+#include "report/patch_text.hpp"
 #include "report/source_lines.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -97,14 +99,30 @@ std::string figure(const char* title, const char* legend, const std::string& con
                                        title, legend, content);
 }
 
-std::string verdict_on(const Report& report, const LaunchReport& entry) {
+std::string patch_section(const Report& report, const Patch& patch) {
+  if (patch.diff.empty()) return "";
+  std::string lines;
+  std::istringstream diff(patch.diff);
+  for (std::string line; std::getline(diff, line);) {
+    const char* const tag = line.starts_with("+++") || line.starts_with("---") ? "b"
+                            : line.starts_with('+')                            ? "ins"
+                            : line.starts_with('-')                            ? "del"
+                                                                               : "span";
+    lines += fmt::format("<{0}>{1}</{0}>\n", tag,
+                         escaped(line.ends_with('\r') ? line.substr(0, line.size() - 1) : line));
+  }
+  return fmt::format(R"(<section><h2>{}</h2><p>{}</p><pre class="diff">{}</pre></section>)",
+                     patch.gap.empty() ? "Patch" : "Suggestion", escaped(describe_gain(report, patch)),
+                     lines);
+}
+
+std::string verdict_on(const LaunchReport& entry) {
   const std::string name = parse_signature(entry.launch.symbol).name;
   if (!entry.launch.findings.empty())
     return fmt::format("{} is faulty: {}", name, entry.launch.findings[0].id);
-  if (is_changed(report, entry))
+  if (is_changed(entry))
     return fmt::format("{}{} is {:.2f}× as fast", line_to_paste(entry.launch, *entry.tuning),
-                       report.setting.empty() ? "" : " with " + report.setting,
-                       entry.tuning->duel.speedup.value);
+                       with_setting(*entry.tuning), entry.tuning->duel.speedup.value);
   if (entry.tuning) return "No gain: keep " + line_to_paste(entry.launch, entry.launch.shape);
   if (!entry.explanation) return fmt::format("{} was skipped", name);
   if (entry.explanation->losses.empty()) return fmt::format("Nothing costs {} much", name);
@@ -116,7 +134,7 @@ std::string section(const Report& report, const LaunchReport& entry) {
   const Launch& launch = entry.launch;
   std::string html = fmt::format("\n<section><h2>{} {}</h2>", escaped(parse_signature(launch.symbol).full),
                                  escaped(launch.label));
-  if (report.launches.size() > 1) html += fmt::format("<p><b>{}</b></p>", escaped(verdict_on(report, entry)));
+  if (report.launches.size() > 1) html += fmt::format("<p><b>{}</b></p>", escaped(verdict_on(entry)));
   html += fmt::format("<p><code>{}</code>, {}, {}", escaped(to_string(launch.shape)),
                       count_of(launch.count, "launch"),
                       describe(fit_of(report.device, launch.resources, launch.shape)));
@@ -127,6 +145,8 @@ std::string section(const Report& report, const LaunchReport& entry) {
   for (const Loss& loss : losses_of(entry))
     html += finding_box(loss.finding, cost_of(loss, *entry.explanation));
   if (!launch.findings.empty()) return html + "</section>";
+  if (entry.site && !entry.site->advice.empty())
+    html += fmt::format("<p><i>By hand:</i> {}.</p>", escaped(entry.site->advice));
   if (entry.tuning) {
     html += figure("Shapes",
                    "Microseconds. The pick has a solid frame, and the launch as written a dashed one. Only "
@@ -150,14 +170,15 @@ std::string section(const Report& report, const LaunchReport& entry) {
 
 std::string as_html(const Report& report) {
   const LaunchReport* const leader = leading_launch(report);
-  std::string body = leader != nullptr ? section(report, *leader) : "";
+  std::string body = patch_section(report, report.patch) + patch_section(report, report.suggestion);
+  if (leader != nullptr) body += section(report, *leader);
   const std::size_t shown = std::min(report.launches.size(), most_sections);
   for (const LaunchReport& entry : std::span(report.launches).first(shown)) {
-    if (&entry != leader) body += section(report, entry);
+    if (&entry != leader && (!entry.tuning || entry.site)) body += section(report, entry);
   }
   if (shown < report.launches.size()) body += "<p>--json gives the other launches.</p>";
-  return page(leader != nullptr ? verdict_on(report, *leader) : "No kernel was launched",
-              describe_basis(report), notices_of(report), body);
+  return page(leader != nullptr ? verdict_on(*leader) : "No kernel was launched", describe_basis(report),
+              notices_of(report), body);
 }
 
 std::string as_html(const CheckReport& report) {

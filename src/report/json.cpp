@@ -67,7 +67,7 @@ Json json_of(const Report& report, const Explanation& explanation) {
 
 Json best_of(const Report& report, const Launch& launch, const Tuning& tuning) {
   const Duel& duel = tuning.duel;
-  Json best = json_of(report.device, tuning.resources, tuning.best);
+  Json best = json_of(report.device, tuning.best.resources, tuning.best.shape);
   best.update({{"speedup", duel.speedup.value},
                {"speedup_interval", {duel.speedup.low, duel.speedup.high}},
                {"basis", basis_of(report)},
@@ -75,17 +75,19 @@ Json best_of(const Report& report, const Launch& launch, const Tuning& tuning) {
                {"original_microseconds", duel.original_microseconds},
                {"launch", line_to_paste(launch, tuning)},
                {"match", tuning.match.kind == Verdict::Kind::identical ? "bit-exact" : "tolerance"}});
-  if (tuning.match.kind == Verdict::Kind::close)
+  if (tuning.match.kind != Verdict::Kind::identical)
     best.update({{"error", tuning.match.error}, {"tolerance", tuning.match.tolerance}});
-  if (tuning.bytes_moved != 0)
-    best["gb_per_second"] = static_cast<double>(tuning.bytes_moved) / duel.challenger_microseconds / 1e3;
+  if (const auto rate = gb_per_second(report, tuning, duel.challenger_microseconds))
+    best["gb_per_second"] = *rate;
   if (tuning.block_argument >= 0) best["block_argument"] = tuning.block_argument + 1;
-  if (!report.setting.empty()) best["constants"] = report.setting;
+  if (!tuning.setting.empty()) best["constants"] = tuning.setting;
   return best;
 }
 
 void add_search(const Tuning& tuning, Json& json) {
+  constexpr std::array caches{"flushed", "warm", "repeated"};
   json.update({{"usage", tuning.usage},
+               {"cache", caches.at(static_cast<std::size_t>(tuning.cache))},
                {"notes", tuning.notes},
                {"tried", Json::array()},
                {"rejected", Json::array()}});
@@ -112,14 +114,62 @@ Json json_of(const Report& report, const LaunchReport& entry) {
   for (const Finding& finding : launch.findings) json["findings"].push_back(json_of(finding));
   for (const Loss& loss : losses_of(entry)) json["findings"].push_back(json_of(loss));
   if (entry.explanation) json["explanation"] = json_of(report, *entry.explanation);
-  if (!launch.obstacle.empty()) json["skipped"] = launch.obstacle;
+  if (!launch.skip_reason.empty()) json["skipped"] = launch.skip_reason;
   if (entry.tuning) {
     json["best"] = best_of(report, launch, *entry.tuning);
     json["best"]["why"] = Json::array();
-    for (const Loss& loss : entry.mended) json["best"]["why"].push_back(json_of(loss));
+    for (const Loss& loss : entry.fixed) json["best"]["why"].push_back(json_of(loss));
     add_search(*entry.tuning, json);
   }
   return json;
+}
+
+Json json_of(const Report& report, const Patch& patch) {
+  const Duel& kernels = patch.kernels;
+  Json json{{"diff", patch.diff},
+            {"speedup", kernels.speedup.value},
+            {"basis", basis_of(report)},
+            {"verified", patch.gap.empty() ? "whole-program" : "partial"},
+            {"speedup_interval", {kernels.speedup.low, kernels.speedup.high}},
+            {"microseconds", kernels.challenger_microseconds},
+            {"original_microseconds", kernels.original_microseconds}};
+  if (patch.wall) {
+    json.update({{"wall_speedup", patch.wall->speedup.value},
+                 {"seconds", patch.wall->challenger_microseconds / 1e6},
+                 {"original_seconds", patch.wall->original_microseconds / 1e6}});
+  }
+  if (!patch.gap.empty()) json["reason"] = patch.gap;
+  return json;
+}
+
+Json site_of(const LaunchReport& lead) {
+  const SiteOutcome& site = *lead.site;
+  Json json{{"file", lead.launch.file},
+            {"line", lead.launch.line},
+            {"kernel", parse_signature(lead.launch.symbol).full},
+            {"launches", site.site.count},
+            {"speedup", site.speedup},
+            {"changes", site.changes}};
+  if (!site.site.label.empty()) json["values"] = site.site.label;
+  if (!is_changed(lead)) return json;
+  json.update({{"verified", site.gap.empty() ? "whole-program" : "partial"},
+               {"launches_verified", site.launches_verified}});
+  if (!site.gap.empty()) json["reason"] = site.gap;
+  if (!site.advice.empty()) json["advice"] = site.advice;
+  return json;
+}
+
+void add_patch(const Report& report, Json& json) {
+  const bool only_suggests = report.patch.diff.empty() && !report.suggestion.diff.empty();
+  json["patch"] = json_of(report, only_suggests ? report.suggestion : report.patch);
+  if (!only_suggests && !report.suggestion.diff.empty())
+    json["suggestion"] = json_of(report, report.suggestion);
+  json["sites"] = Json::array();
+  for (const LaunchReport& entry : report.launches) {
+    if (!entry.site) continue;
+    json["sites"].push_back(site_of(entry));
+    if (report.patch.diff.empty() && !entry.site->gap.empty()) json["patch"]["verified"] = "partial";
+  }
 }
 
 Json json_of(const OccupancyReport& report, const KernelOccupancy& kernel) {
@@ -153,7 +203,8 @@ std::string as_json(const Report& report) {
             {"launches", Json::array()}};
   if (report.job != Job::capture) json["device"]["constants"] = speeds_of(report.device).basis;
   for (const LaunchReport& entry : report.launches) json["launches"].push_back(json_of(report, entry));
-  for (const VariantResult& variant : report.variants) {
+  if (report.job == Job::tune) add_patch(report, json);
+  for (const VariantOutcome& variant : report.variants) {
     json["variants"].push_back(variant.failure.empty()
                                    ? Json{{"constants", variant.setting}, {"speedup", variant.speedup}}
                                    : Json{{"constants", variant.setting}, {"reason", variant.failure}});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "launch/signature.hpp"
+#include "report/patch_text.hpp"
 #include "support/text.hpp"
 
 namespace warpfit {
@@ -18,9 +19,12 @@ Notices notices_of(const Report& report) {
       Notice& notice = notices.all.emplace_back(Notice{loss.finding, title});
       notice.finding.message += fmt::format(" ({})", cost_of(loss, *entry.explanation));
     }
-    if (!entry.left_out && !entry.launch.obstacle.empty())
-      notices.gaps.push_back(title + ": " + entry.launch.obstacle);
+    if (!entry.left_out && !entry.launch.skip_reason.empty())
+      notices.gaps.push_back(title + ": " + entry.launch.skip_reason);
+    if (entry.site && !entry.site->gap.empty()) notices.gaps.push_back(title + ": " + entry.site->gap);
   }
+  if (!report.patch.diff.empty())
+    std::tie(notices.patch, notices.gain) = std::pair(&report.patch, describe_gain(report, report.patch));
   return notices;
 }
 
@@ -31,7 +35,7 @@ Notices notices_of(const CheckReport& report) {
     const std::string title = parse_signature(launch.symbol).name + to_string(launch.shape);
     for (const Fault& fault : launch.faults)
       notices.all.push_back({fault.finding, title, fault.other, fault.other_role});
-    if (!launch.obstacle.empty()) notices.gaps.push_back(title + ": " + launch.obstacle);
+    if (!launch.skip_reason.empty()) notices.gaps.push_back(title + ": " + launch.skip_reason);
   }
   return notices;
 }

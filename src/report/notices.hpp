@@ -16,6 +16,8 @@ struct Notice {
 struct Notices {
   std::vector<Notice> all;
   std::vector<std::string> gaps;  // why the job is incomplete
+  const Patch* patch = nullptr;   // where there is one
+  std::string gain{};
 };
 
 Notices notices_of(const Report& report);

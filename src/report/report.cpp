@@ -11,11 +11,12 @@
 namespace warpfit {
 
 ExitCode exit_code_of(const Report& report) {
-  bool is_whole = report.problems.empty() && report.program_exit_code == 0;
+  bool is_whole = report.problems.empty() && report.suggestion.diff.empty() && report.program_exit_code == 0;
   for (const LaunchReport& entry : report.launches) {
     if (std::ranges::count(entry.launch.findings, Severity::error, &Finding::severity) > 0)
       return error_found;
-    is_whole &= entry.left_out || entry.launch.obstacle.empty();
+    is_whole &= entry.left_out || entry.launch.skip_reason.empty();
+    is_whole &= !entry.site || entry.site->gap.empty();
   }
   return is_whole ? no_error : incomplete;
 }
@@ -35,23 +36,19 @@ std::string describe_basis(const Report& report) {
                        speeds_of(device).basis == "datasheet" ? " by its datasheet" : "");
   }
   return fmt::format("Measured on {} ({} SMs){}", device.name, device.sms,
-                     report.job == Job::explain ? "; the costs are predicted"
-                     : report.warm_cache        ? ", L2 cache warm"
-                                                : ", L2 cache flushed");
+                     report.job == Job::explain ? "; the costs are predicted" : "");
 }
 
 const LaunchReport* leading_launch(const Report& report) {
   const auto leader = std::ranges::max_element(report.launches, {}, [](const LaunchReport& entry) {
-    if (!entry.tuning) return -1.0;
-    const Duel& duel = entry.tuning->duel;
-    return static_cast<double>(entry.launch.count) *
-           (duel.original_microseconds - duel.challenger_microseconds);
+    if (!entry.tuning || !entry.site) return -1.0;
+    return entry.site->site.microseconds * std::max(0.0, 1 - 1 / entry.tuning->duel.speedup.value);
   });
   return report.launches.empty() ? nullptr : &*leader;
 }
 
-bool is_changed(const Report& report, const LaunchReport& entry) {
-  return entry.tuning && (entry.tuning->best != entry.launch.shape || !report.setting.empty());
+bool is_changed(const LaunchReport& entry) {
+  return entry.tuning && (entry.tuning->best.shape != entry.launch.shape || !entry.tuning->setting.empty());
 }
 
 std::span<const Loss> losses_of(const LaunchReport& entry) {
@@ -96,13 +93,23 @@ std::string line_to_paste(const Launch& launch, const Shape& shape) {
          "(...)";
 }
 
-std::string argument_to_change(const Tuning& tuning) {
-  if (tuning.block_argument < 0) return "";
-  return fmt::format(" and {} as argument {}", tuning.best.block[0], tuning.block_argument + 1);
+std::string with_setting(const Tuning& tuning) {
+  return tuning.setting.empty() ? "" : " with " + tuning.setting;
 }
 
 std::string line_to_paste(const Launch& launch, const Tuning& tuning) {
-  return line_to_paste(launch, tuning.best) + argument_to_change(tuning);
+  const Shape& shape = tuning.best.shape;
+  return line_to_paste(tuning.setting.empty() ? launch : tuning.best, shape) +
+         (tuning.block_argument < 0
+              ? ""
+              : fmt::format(" and {} as argument {}", shape.block[0], tuning.block_argument + 1));
+}
+
+std::optional<double> gb_per_second(const Report& report, const Tuning& tuning, double microseconds) {
+  const auto rate = [&](double time) { return static_cast<double>(tuning.bytes_moved) / time / 1e3; };
+  const bool is_plausible =
+      tuning.bytes_moved != 0 && rate(tuning.duel.challenger_microseconds) <= report.device.gb_per_second;
+  return is_plausible ? std::optional(rate(microseconds)) : std::nullopt;
 }
 
 }  // namespace warpfit

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "explain/explanation.hpp"
-#include "tune/program.hpp"
+#include "patch/outcome.hpp"
 
 namespace warpfit {
 
@@ -15,12 +15,14 @@ struct LaunchReport {
   std::optional<Tuning> tuning{};
   bool left_out = false;  // by --top, which is no failure
   std::optional<Explanation> explanation{};
-  std::vector<Loss> mended{};  // by the pick
+  std::vector<Loss> fixed{};          // by the pick
+  std::vector<Loss> left{};           // in the pick
+  std::optional<SiteOutcome> site{};  // where this launch is its lead
 };
 
 enum class Job { capture, tune, explain };
 
-// What a command found out about a program's launches. Why one was not handled is in its `obstacle`.
+// What a command found out about a program's launches. Why one was not handled is in its `skip_reason`.
 struct Report {
   Device device;
   int program_exit_code = 0;
@@ -28,9 +30,13 @@ struct Report {
   std::vector<std::string> problems{};  // that kept the job from being done in full
   Job job = Job::capture;
   bool is_predicted = false;
-  bool warm_cache = false;
-  std::string setting{};
-  std::vector<VariantResult> variants{};
+  std::string log_tail{};  // of the program's output, where it failed
+
+  Patch patch{};
+  Patch suggestion{};
+  std::string patch_file{};
+  bool is_applied = false;
+  std::vector<VariantOutcome> variants{};
 };
 
 enum ExitCode { no_error = 0, error_found = 1, bad_input = 2, incomplete = 3 };
@@ -45,7 +51,7 @@ std::string describe_basis(const Report& report);
 
 // The launch with the most to gain. Null where there is none.
 const LaunchReport* leading_launch(const Report& report);
-bool is_changed(const Report& report, const LaunchReport& entry);
+bool is_changed(const LaunchReport& entry);
 
 std::span<const Loss> losses_of(const LaunchReport& entry);
 // "costs 70.0 us of 96.0 us".
@@ -72,7 +78,9 @@ std::vector<Rejection> rejections_of(const Tuning& tuning);
 // "scale<float><<<264, 256>>>(...)".
 std::string line_to_paste(const Launch& launch, const Shape& shape);
 std::string line_to_paste(const Launch& launch, const Tuning& tuning);
-// Words to follow the pick's shape; empty for most kernels.
-std::string argument_to_change(const Tuning& tuning);
+// " with TILE=32", or nothing.
+std::string with_setting(const Tuning& tuning);
+// Empty where the bytes are unknown, or the kernel cannot have moved them all in that time.
+std::optional<double> gb_per_second(const Report& report, const Tuning& tuning, double microseconds);
 
 }  // namespace warpfit

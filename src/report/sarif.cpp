@@ -17,11 +17,14 @@ Json message_of(const std::string& text) {
   return {{"text", boost::replace_all_copy(boost::replace_all_copy(text, "{", "{{"), "}", "}}")}};
 }
 
-Json location_of(const std::string& file, int line) {
+Json artifact_of(const std::string& file) {
   const std::string path = boost::urls::encode(file, boost::urls::unreserved_chars + '/');
+  return {{"uri", file.starts_with('/') ? "file://" + path : path}};
+}
+
+Json location_of(const std::string& file, int line) {
   return {{"physicalLocation",
-           {{"artifactLocation", {{"uri", file.starts_with('/') ? "file://" + path : path}}},
-            {"region", {{"startLine", std::max(line, 1)}}}}}};
+           {{"artifactLocation", artifact_of(file)}, {"region", {{"startLine", std::max(line, 1)}}}}}};
 }
 
 Json result_of(const Notice& notice) {
@@ -40,6 +43,50 @@ Json result_of(const Notice& notice) {
   return result;
 }
 
+std::string name_of(const fs::path& file) {
+  const fs::path relative = fs::proximate(file);
+  return *relative.begin() == ".." ? file : relative;
+}
+
+// Whole lines are replaced, so that no reader has to agree on how columns are counted.
+Json replacement_of(const std::string& text, const std::vector<source::Edit>& edits) {
+  const auto line_at = [&](std::size_t at) {
+    return 1 + std::count(text.begin(), text.begin() + static_cast<std::ptrdiff_t>(at), '\n');
+  };
+  const std::size_t first = edits[0].begin == 0 ? 0 : text.rfind('\n', edits[0].begin - 1) + 1;
+  const std::size_t end = std::min(text.find('\n', edits.back().end), text.size() - 1) + 1;
+  std::string lines = text.substr(first, end - first);
+  for (auto edit = edits.rbegin(); edit != edits.rend(); ++edit)
+    lines.replace(edit->begin - first, edit->end - edit->begin, edit->text);
+  Json region{{"startLine", line_at(first)}, {"startColumn", 1}, {"endLine", line_at(end)}};
+  if (text[end - 1] == '\n') region["endColumn"] = 1;
+  return {{"deletedRegion", region}, {"insertedContent", {{"text", lines}}}};
+}
+
+// One fix, since the changes were verified together.
+Json result_of(const Patch& patch, const std::string& gain) {
+  Json changes = Json::array();
+  for (const auto& [file, text] : patch.before) {
+    std::vector<std::vector<source::Edit>> lines;
+    for (const source::Edit& edit : patch.edits) {
+      if (edit.file != file) continue;
+      if (lines.empty() || text.find('\n', lines.back().back().end) < edit.begin) lines.emplace_back();
+      lines.back().push_back(edit);
+    }
+    if (lines.empty()) continue;
+    Json& change = changes.emplace_back(Json{{"artifactLocation", artifact_of(name_of(file))}});
+    for (const auto& edits : lines) change["replacements"].push_back(replacement_of(text, edits));
+  }
+  const int line = changes[0]["replacements"][0]["deletedRegion"]["startLine"];
+  return {
+      {"ruleId", "faster-launch"},
+      {"level", "note"},
+      {"message", message_of(gain)},
+      {"locations", Json::array({location_of(name_of(patch.edits[0].file), line)})},
+      {"fixes",
+       Json::array({{{"description", message_of("Apply warpfit's patch")}, {"artifactChanges", changes}}})}};
+}
+
 }  // namespace
 
 std::string as_sarif(const Notices& notices) {
@@ -52,6 +99,10 @@ std::string as_sarif(const Notices& notices) {
     if (rules.insert(notice.finding.id).second)
       run["tool"]["driver"]["rules"].push_back({{"id", notice.finding.id}});
     run["results"].push_back(result_of(notice));
+  }
+  if (notices.patch != nullptr) {
+    const Json& result = run["results"].emplace_back(result_of(*notices.patch, notices.gain));
+    run["tool"]["driver"]["rules"].push_back({{"id", result["ruleId"]}});
   }
   for (const std::string& gap : notices.gaps)
     run["invocations"][0]["toolExecutionNotifications"].push_back(

@@ -16,8 +16,9 @@ std::vector<Trial> fastest_first(const Tuning& tuning) {
   std::ranges::copy_if(tuning.trials, std::back_inserter(passed),
                        [](const Trial& trial) { return trial.verdict.passed(); });
   // The winner stands for its cell, even where another shape's single timing was luckier.
-  std::ranges::stable_sort(
-      passed, {}, [&](const Trial& trial) { return trial.shape == tuning.best ? 0 : trial.microseconds; });
+  std::ranges::stable_sort(passed, {}, [&](const Trial& trial) {
+    return trial.shape == tuning.best.shape ? 0 : trial.microseconds;
+  });
   return passed;
 }
 
@@ -38,7 +39,7 @@ std::vector<Dim3> blocks_to_show(const std::vector<Trial>& trials, const Shape& 
 }
 
 std::string cell(const Trial& trial, const Tuning& tuning) {
-  return fmt::format("{}{:.1f}", trial.shape == tuning.best ? "*" : "", trial.microseconds);
+  return fmt::format("{}{:.1f}", trial.shape == tuning.best.shape ? "*" : "", trial.microseconds);
 }
 
 }  // namespace
@@ -50,7 +51,7 @@ ShapeGrid shape_grid(const Device& device, const Launch& launch, const Tuning& t
   // A column holds the grids nearest to a power of four in waves, and shows the fastest of them.
   std::map<int, std::map<Dim3, Trial>> columns;
   for (const Trial& trial : trials) {
-    const double waves = tuning.has_free_grid ? fit_of(device, tuning.resources, trial.shape).waves : 1;
+    const double waves = tuning.has_free_grid ? fit_of(device, launch.resources, trial.shape).waves : 1;
     const int column = static_cast<int>(std::lround(std::log2(waves) / 2));
     if (columns.size() < most_columns || columns.contains(column) || trial.shape == launch.shape)
       columns[column].try_emplace(trial.shape.block, trial);

@@ -6,6 +6,7 @@
 #include "launch/checked.hpp"
 #include "launch/signature.hpp"
 #include "report/explanation_text.hpp"
+#include "report/patch_text.hpp"
 #include "report/shape_table.hpp"
 #include "report/source_lines.hpp"
 #include "report/table.hpp"
@@ -19,23 +20,22 @@ std::string shortened(const std::string& text, std::size_t most) {
 }
 
 Row shape_row(const char* title, const Device& device, const Resources& resources, const Shape& shape,
-              double microseconds, std::uint64_t bytes) {
-  return {title, to_string(shape), format_time(microseconds),
-          bytes == 0 ? "" : fmt::format("{:.0f} GB/s", static_cast<double>(bytes) / microseconds / 1e3),
+              double microseconds, std::optional<double> rate) {
+  return {title, to_string(shape), format_time(microseconds), rate ? fmt::format("{:.0f} GB/s", *rate) : "",
           describe(fit_of(device, resources, shape))};
 }
 
-// Why the pick wins, and what is left that no shape mends.
+// Why the pick wins, and what is left that no shape fixes.
 void add_reasons(const LaunchReport& entry, bool verbose, std::vector<Row>& facts) {
   const std::size_t most = verbose ? SIZE_MAX : 2;
   const auto told = [](const Finding& finding) {
     return fmt::format("{} [{}]", finding.message, finding.id);
   };
-  for (const Loss& loss : std::span(entry.mended).first(std::min(most, entry.mended.size())))
+  for (const Loss& loss : std::span(entry.fixed).first(std::min(most, entry.fixed.size())))
     facts.push_back({"why", told(loss.finding)});
-  for (const Loss& loss : losses_of(entry)) {
+  for (const Loss& loss : entry.left) {
     const Finding& finding = loss.finding;
-    if (std::ranges::any_of(entry.mended, [&](const Loss& gone) { return gone.finding.id == finding.id; }))
+    if (std::ranges::any_of(entry.fixed, [&](const Loss& gone) { return gone.finding.id == finding.id; }))
       continue;
     facts.push_back({"left", place_prefix(finding) + told(finding)});
     if (!verbose) return;
@@ -44,9 +44,10 @@ void add_reasons(const LaunchReport& entry, bool verbose, std::vector<Row>& fact
 
 std::string describe_match(const Verdict& match) {
   if (match.kind == Verdict::Kind::identical) return "the same results, bit for bit";
-  return fmt::format(
-      "the same results within a relative error of {:.1e} (tolerance {:.0e}): floating-point order changes",
-      match.error, match.tolerance);
+  if (match.tolerance == 0) return "other partial results, and the same in the end";
+  return fmt::format("the same results within a relative error of {:.1e} (tolerance {:.0e}){}", match.error,
+                     match.tolerance,
+                     match.kind == Verdict::Kind::close ? " from a changed order of operations" : "");
 }
 
 std::string describe_tuning(const Report& report, const LaunchReport& entry, bool verbose) {
@@ -54,25 +55,36 @@ std::string describe_tuning(const Report& report, const LaunchReport& entry, boo
   const Tuning& tuning = *entry.tuning;
   const Duel& duel = tuning.duel;
   std::vector<Row> shapes{shape_row("now", report.device, launch.resources, launch.shape,
-                                    duel.original_microseconds, tuning.bytes_moved)};
+                                    duel.original_microseconds,
+                                    gb_per_second(report, tuning, duel.original_microseconds))};
   std::vector<Row> facts;
   std::string text = fmt::format("\n  No gain: keep {}\n\n", line_to_paste(launch, launch.shape));
-  if (is_changed(report, entry)) {
+  if (is_changed(entry)) {
     text = fmt::format("\n  {}{}\n  {:.2f}x as fast ({})\n\n", line_to_paste(launch, tuning),
-                       report.setting.empty() ? "" : " with " + report.setting, duel.speedup.value,
+                       with_setting(tuning), duel.speedup.value,
                        report.is_predicted ? "predicted"
                                            : fmt::format("95% interval {:.2f} to {:.2f}", duel.speedup.low,
                                                          duel.speedup.high));
-    shapes.push_back(shape_row("best", report.device, tuning.resources, tuning.best,
-                               duel.challenger_microseconds, tuning.bytes_moved));
+    shapes.push_back(shape_row("best", report.device, tuning.best.resources, tuning.best.shape,
+                               duel.challenger_microseconds,
+                               gb_per_second(report, tuning, duel.challenger_microseconds)));
   }
   add_reasons(entry, verbose, facts);
-  if (is_changed(report, entry))
-    facts.push_back(
-        {"checked", describe_match(tuning.match) + (report.is_predicted ? "; no fault on the CPU" : "")});
-  facts.push_back({"kernel", tuning.usage});
+  if (is_changed(entry) && entry.site) {
+    const SiteOutcome& site = *entry.site;
+    facts.push_back({"checked", fmt::format("{}, in {} of {}{}", describe_match(tuning.match),
+                                            site.launches_verified, count_of(site.site.count, "launch"),
+                                            report.is_predicted ? "; no fault on the CPU" : "")});
+    if (!site.gap.empty()) facts.push_back({"suggestion", "it is not verified in full: " + site.gap});
+    if (!site.advice.empty()) facts.push_back({"by hand", site.advice});
+    if (!site.advice.empty() && !site.changes.empty())
+      facts.push_back({"patch", fmt::format("gives it {:.2f}x", site.speedup)});
+  }
+  // The search ran on the code as it is written.
+  const bool shows_search = verbose || tuning.setting.empty();
+  if (shows_search) facts.push_back({"kernel", tuning.usage});
   for (const std::string& note : tuning.notes) facts.push_back({"note", note});
-  for (const Rejection& rejection : rejections_of(tuning)) {
+  for (const Rejection& rejection : shows_search ? rejections_of(tuning) : std::vector<Rejection>{}) {
     const std::size_t shown =
         verbose ? rejection.shapes.size() : std::min<std::size_t>(rejection.shapes.size(), 2);
     std::string list;
@@ -81,7 +93,7 @@ std::string describe_tuning(const Report& report, const LaunchReport& entry, boo
     if (shown < rejection.shapes.size()) list += fmt::format(" and {} more", rejection.shapes.size() - shown);
     facts.push_back({"rejected", rejection.reason + ":" + list});
   }
-  const std::string table = shape_table(report.device, launch, tuning);
+  const std::string table = shows_search ? shape_table(report.device, launch, tuning) : "";
   return text + format_table(shapes, "<<>><") + "\n" + format_table(facts, "<") +
          (table.empty() ? "" : "\n" + table);
 }
@@ -91,7 +103,13 @@ std::string describe_launch(const Report& report, const LaunchReport& entry, boo
   std::string text = "\n" + shortened(parse_signature(launch.symbol).full, verbose ? std::string::npos : 100);
   if (!launch.label.empty()) text += " with " + launch.label;
   if (!launch.file.empty()) text += fmt::format("  {}:{}", launch.file, launch.line);
-  text += launch.count > 1 ? fmt::format("  ({})\n", count_of(launch.count, "launch")) : "\n";
+  if (entry.site && entry.site->site.launches.size() > 1) {
+    text += fmt::format("  ({} of {}; one is shown)", count_of(entry.site->site.count, "launch"),
+                        count_of(entry.site->site.launches.size(), "shape"));
+  } else if (launch.count > 1) {
+    text += fmt::format("  ({})", count_of(launch.count, "launch"));
+  }
+  text += "\n";
   for (const Finding& finding : launch.findings) {
     text += fmt::format("  {}{}: {} [{}]\n  fix: {}\n", place_prefix(finding),
                         finding.severity == Severity::error ? "error" : "warning", finding.message,
@@ -103,15 +121,15 @@ std::string describe_launch(const Report& report, const LaunchReport& entry, boo
   const Occupancy fit = fit_of(report.device, launch.resources, launch.shape).occupancy;
   text += fmt::format("  {}  occupancy {:.0f}% ({})\n", to_string(launch.shape), 100 * fit.fraction,
                       to_string(fit.limiter));
-  return launch.obstacle.empty() ? text : text + fmt::format("  skipped: {}\n", launch.obstacle);
+  return launch.skip_reason.empty() ? text : text + fmt::format("  skipped: {}\n", launch.skip_reason);
 }
 
 // Long template arguments are left out, unless only they tell two kernels apart.
-std::map<std::string, std::string> short_names(std::span<const LaunchReport> entries) {
+std::map<std::string, std::string> short_names(std::span<const LaunchReport* const> entries) {
   std::map<std::string, Signature> signatures;
   std::map<std::string, int> namesakes;
-  for (const LaunchReport& entry : entries) {
-    const std::string& symbol = entry.launch.symbol;
+  for (const LaunchReport* entry : entries) {
+    const std::string& symbol = entry->launch.symbol;
     if (!signatures.contains(symbol)) ++namesakes[(signatures[symbol] = parse_signature(symbol)).name];
   }
   std::map<std::string, std::string> names;
@@ -122,15 +140,30 @@ std::map<std::string, std::string> short_names(std::span<const LaunchReport> ent
   return names;
 }
 
-std::string summary(const Report& report, bool verbose) {
-  const std::size_t shown =
-      verbose ? report.launches.size() : std::min<std::size_t>(report.launches.size(), 10);
+// A tuned site has one answer, which its lead gives.
+std::vector<const LaunchReport*> listed_launches(const Report& report) {
+  std::vector<const LaunchReport*> listed;
+  for (const LaunchReport& entry : report.launches) {
+    if (!entry.tuning || entry.site) listed.push_back(&entry);
+  }
+  if (report.job == Job::tune) {
+    std::ranges::stable_sort(listed, std::greater(), [](const LaunchReport* entry) {
+      return entry->tuning ? entry->site->site.microseconds : entry->launch.total_microseconds;
+    });
+  }
+  return listed;
+}
+
+std::string summary(const Report& report, const std::vector<const LaunchReport*>& listed, bool verbose) {
+  const std::size_t shown = verbose ? listed.size() : std::min<std::size_t>(listed.size(), 10);
   std::vector<Row> rows{{"kernel", "count", "total", "launch", ""}};
-  const auto entries = std::span(report.launches).first(shown);
+  const auto entries = std::span(listed).first(shown);
   const auto names = short_names(entries);
-  for (const LaunchReport& entry : entries) {
+  for (const LaunchReport* own : entries) {
+    const LaunchReport& entry = *own;
     const Launch& launch = entry.launch;
-    std::string result = launch.obstacle.empty() ? "" : "skipped: " + shortened(launch.obstacle, 70);
+    const double microseconds = entry.tuning ? entry.site->site.microseconds : launch.total_microseconds;
+    std::string result = launch.skip_reason.empty() ? "" : "skipped: " + shortened(launch.skip_reason, 70);
     if (report.job == Job::explain && entry.explanation && !entry.explanation->losses.empty()) {
       const Loss& worst = entry.explanation->losses.front();
       result =
@@ -138,18 +171,19 @@ std::string summary(const Report& report, bool verbose) {
                       worst.finding.id);
     }
     if (entry.tuning) result = "no gain";
-    if (is_changed(report, entry))
-      result = fmt::format("{:.2f}x with {}", entry.tuning->duel.speedup.value,
-                           to_string(entry.tuning->best) + argument_to_change(*entry.tuning));
+    if (is_changed(entry))
+      result = fmt::format("{:.2f}x with {}{}{}", entry.tuning->duel.speedup.value,
+                           to_string(entry.tuning->best.shape),
+                           entry.tuning->setting.empty() ? "" : " and " + entry.tuning->setting,
+                           !entry.site->gap.empty()      ? ", as a suggestion"
+                           : !entry.site->advice.empty() ? ", by hand"
+                                                         : "");
     rows.push_back({names.at(launch.symbol) + (launch.label.empty() ? "" : " " + launch.label),
-                    std::to_string(launch.count),
-                    launch.total_microseconds == 0 ? "" : format_time(launch.total_microseconds),
-                    to_string(launch.shape), result});
+                    std::to_string(entry.tuning ? entry.site->site.count : launch.count),
+                    microseconds == 0 ? "" : format_time(microseconds), to_string(launch.shape), result});
   }
   std::string text = "\n" + format_table(rows, "<>><", "");
-  return shown == report.launches.size()
-             ? text
-             : text + fmt::format("and {} more\n", report.launches.size() - shown);
+  return shown == listed.size() ? text : text + fmt::format("and {} more\n", listed.size() - shown);
 }
 
 // Shapes of one kernel with the same findings have the same key.
@@ -172,7 +206,9 @@ std::string details(const Report& report, bool verbose) {
   std::string text;
   for (const LaunchReport& entry : report.launches) {
     const auto alike = faulty.extract(faults_of(entry.launch));
-    if (verbose || &entry == leader || alike) text += describe_launch(report, entry, verbose);
+    const bool needs_words = entry.site && !entry.launch.file.empty() && !entry.site->advice.empty();
+    if ((verbose && (!entry.tuning || entry.site)) || &entry == leader || alike || needs_words)
+      text += describe_launch(report, entry, verbose);
     if (!verbose && alike && alike.mapped() > entry.launch.count)
       text += fmt::format("  the same in {} of other shapes\n",
                           count_of(alike.mapped() - entry.launch.count, "launch"));
@@ -185,17 +221,20 @@ std::string details(const Report& report, bool verbose) {
 std::string as_text(const Report& report, bool verbose) {
   const bool has_detail = report.job != Job::capture;
   std::string text = describe_basis(report) + "\n";
-  if (report.launches.size() > 1) text += summary(report, verbose);
+  const std::vector<const LaunchReport*> listed = listed_launches(report);
+  if (listed.size() > 1) text += summary(report, listed, verbose);
   text += details(report, verbose);
   std::vector<Row> variants;
   variants.reserve(report.variants.size());
-  for (const VariantResult& variant : report.variants) {
+  for (const VariantOutcome& variant : report.variants) {
     variants.push_back({variant.setting, variant.failure.empty() ? fmt::format("{:.2f}x", variant.speedup)
                                                                  : "rejected: " + variant.failure});
   }
   if (!variants.empty()) text += "\n" + format_table(variants, "<");
-  if (report.launches.size() > 1 && has_detail && !verbose)
+  if (listed.size() > 1 && has_detail && !verbose)
     text += "\n--verbose gives this detail for every launch.\n";
+  text += describe_patches(report);
+  if (!report.log_tail.empty()) text += "\nThe program's output ends with:\n" + report.log_tail;
   if (report.program_exit_code != 0)
     text += fmt::format("\nThe program failed with {}.\n", describe_exit(report.program_exit_code));
   for (const std::string& problem : report.problems) text += fmt::format("\nIncomplete: {}.\n", problem);

@@ -43,13 +43,15 @@ bp::child start(const Command& command, Options&&... options) {
   }
 }
 
-int wait_for(bp::child child) {
+int wait_for(bp::child child, double most_seconds = 0) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(most_seconds);
   // Ctrl-C reaches the child too. One that outlives it, or never saw our signal, is ended here.
   constexpr int polls_of_grace = 1000;
   int polls_since_interrupt = 0;
   while (child.running()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     if (interrupted() && ++polls_since_interrupt == polls_of_grace) kill(child.id(), SIGKILL);
+    if (most_seconds > 0 && std::chrono::steady_clock::now() > deadline) kill(child.id(), SIGKILL);
   }
   note_own_child(child.id(), false);
   const int status = child.native_exit_code();
@@ -74,11 +76,16 @@ Finished run_quietly(const Command& command) {
   return {exit_code, read_file(output), read_file(errors)};
 }
 
-int run_program(const Command& command, ProgramOutput output) {
-  if (output == ProgramOutput::discard) return run_quietly(command).exit_code;
-  return wait_for(start(command, bp::extend::on_exec_setup([output](auto&) {
-                          if (output == ProgramOutput::standard_error) dup2(STDERR_FILENO, STDOUT_FILENO);
-                        })));
+int run_program(const Command& command, const Streams& streams) {
+  const auto redirect = [&](auto&) {
+    dup2(streams.input, STDIN_FILENO);
+    if (streams.output == ProgramOutput::standard_error) dup2(STDERR_FILENO, STDOUT_FILENO);
+  };
+  return wait_for(streams.output == ProgramOutput::log ? start(command, bp::extend::on_exec_setup(redirect),
+                                                               (bp::std_out > streams.logs / "output"),
+                                                               (bp::std_err > streams.logs / "errors"))
+                                                       : start(command, bp::extend::on_exec_setup(redirect)),
+                  streams.most_seconds);
 }
 
 struct Helper::State {

@@ -27,10 +27,17 @@ std::optional<fs::path> find_program(const std::string& name);
 
 Finished run_quietly(const Command& command);
 
-enum class ProgramOutput { standard_output, standard_error, discard };
+enum class ProgramOutput { standard_output, standard_error, log };
 
-// Runs a user's program with our standard input, and returns its exit code.
-int run_program(const Command& command, ProgramOutput output);
+struct Streams {
+  ProgramOutput output = ProgramOutput::standard_output;
+  fs::path logs{};          // the directory of the files `output` and `errors`
+  int input = 0;            // a descriptor
+  double most_seconds = 0;  // 0 for no limit
+};
+
+// Runs a user's program, and returns its exit code.
+int run_program(const Command& command, const Streams& streams);
 
 // A child that answers each line with a line, on descriptor 3. It dies with this object, and
 // Ctrl-C does not reach it.

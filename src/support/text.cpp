@@ -64,24 +64,4 @@ std::size_t find_word(std::string_view text, std::string_view word, std::size_t 
   return std::string_view::npos;
 }
 
-std::string blank_comments(std::string source) {
-  for (std::size_t at = 0; at < source.size(); ++at) {
-    if (source[at] == '"') {
-      for (++at; at < source.size() && source[at] != '"' && source[at] != '\n'; ++at) {
-        if (source[at] == '\\') ++at;
-      }
-      continue;
-    }
-    const bool to_line_end = source.compare(at, 2, "//") == 0;
-    if (!to_line_end && source.compare(at, 2, "/*") != 0) continue;
-    const std::size_t close = source.find(to_line_end ? "\n" : "*/", at + 2);
-    const std::size_t end = close == std::string::npos ? source.size() : close + (to_line_end ? 0 : 2);
-    for (; at < end; ++at) {
-      if (source[at] != '\n') source[at] = ' ';
-    }
-    --at;
-  }
-  return source;
-}
-
 }  // namespace warpfit

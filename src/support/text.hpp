@@ -27,7 +27,4 @@ bool is_identifier(std::string_view text);
 // The position of `word` as a whole identifier, or npos.
 std::size_t find_word(std::string_view text, std::string_view word, std::size_t from = 0);
 
-// Source text with its comments turned to spaces, so that positions stay the same.
-std::string blank_comments(std::string source);
-
 }  // namespace warpfit

@@ -24,11 +24,9 @@ class Explorer {
 
   void explore() {
     for (const Dim3& block : first_blocks()) {
-      if (has_free_grid_) {
-        climb_grids(space_.with_block(block));
-      } else {
-        attempt(space_.with_block(block));
-      }
+      if (has_free_grid_) climb_grids(space_.with_block(block));
+      // The source may be unable to give a free grid anything but its own formula.
+      if (!has_free_grid_ || space_.allows) attempt(space_.with_block(block));
     }
     refine();
     settle_powers_of_two();
@@ -46,7 +44,7 @@ class Explorer {
     constexpr std::size_t most_trials = 400;
     if (interrupted() || trials_.all().size() >= most_trials || trials_.workers_lost() >= most_workers_lost)
       return false;
-    if (!space_.suits_usage(shape.block) || !space_.can_launch(shape)) return false;
+    if (!space_.contains(shape) || !space_.can_launch(shape)) return false;
     if (!is_power_of_two(shape.block) && needs_power_of_two(trials_.all(), space_.launch.shape)) return false;
     return std::ranges::none_of(trials_.all(),
                                 [&](const Trial& trial) { return foretells_crash(trial, shape); });
@@ -110,27 +108,33 @@ class Explorer {
   }
 
   // Grids in which each thread has the same number of items, so that none waits for another's last one.
-  void try_item_grids(const Shape& shape, std::uint64_t items_a_thread) {
+  void try_item_grids(const Shape& shape, std::uint64_t items_per_thread) {
     const int axis = space_.usage.first_free_axis();
     for (const std::uint64_t count : counts_) {
-      const std::uint64_t blocks = divide_up(count, shape.block[axis] * items_a_thread);
+      const std::uint64_t blocks = divide_up(count, shape.block[axis] * items_per_thread);
       if (blocks * shape.blocks() / shape.grid[axis] >= space_.device.sms / 8U)
         attempt(space_.with_grid(shape, axis, blocks));
     }
+  }
+
+  std::vector<Trial> own_ranking() const {
+    std::vector<Trial> ranking = trials_.ranking();
+    std::erase_if(ranking, [&](const Trial& trial) { return !space_.contains(trial.shape); });
+    return ranking;
   }
 
   void refine() {
     constexpr int patience = 5;
     std::set<Shape> expanded;
     for (int idle = 0; idle < patience;) {
-      const std::vector<Trial> ranking = trials_.ranking();
+      const std::vector<Trial> ranking = own_ranking();
       const auto next =
           std::ranges::find_if(ranking, [&](const Trial& trial) { return !expanded.contains(trial.shape); });
       if (next == ranking.end() || next->score() > 1.1 * ranking.front().score()) return;
       expanded.insert(next->shape);
       try_blocks_near(next->shape);
       if (has_free_grid_) try_grids_near(next->shape);
-      idle = trials_.ranking().front().score() < 0.995 * ranking.front().score() ? 0 : idle + 1;
+      idle = own_ranking().front().score() < 0.995 * ranking.front().score() ? 0 : idle + 1;
     }
   }
 

@@ -54,6 +54,9 @@ void Judge::check_guards(const std::vector<Difference>& effect) const {
     Finding finding = illegal_address();
     finding.message =
         "the kernel writes past the end of " + describe(spans_[index - 1], replay_.original.snapshot);
+    // A graph's node may have been captured before its input was made.
+    if (replay_.original.snapshot.buffers[spans_[index - 1].buffer].after.empty())
+      throw Error("its replay leaves its buffers");
     throw FaultyLaunch(finding);
   }
 }
@@ -118,9 +121,10 @@ bool Judge::forgets(const Scenario& start, std::size_t span) {
 
 void Judge::choose_disturbance() {
   std::vector<Difference> effect;
-  for (const Boldness boldness : {Boldness::untyped_zeros_as_floats, Boldness::zeros_and_integers,
-                                  Boldness::floats_only, Boldness::outputs_only}) {
-    const Scenario scenario = disturbed_scenario(profiles_, boldness);
+  for (const Perturbation perturbation :
+       {Perturbation::untyped_zeros_as_floats, Perturbation::zeros_and_integers, Perturbation::floats_only,
+        Perturbation::outputs_only}) {
+    const Scenario scenario = disturbed_scenario(profiles_, perturbation);
     if (scenario == disturbed_) continue;
     disturbed_ = scenario;
     try {
@@ -193,6 +197,37 @@ Verdict Judge::confirm(const Shape& shape) {
   constexpr int runs = 3;
   for (int done = 0; done < runs && worst.passed(); ++done) worst = worse_of(worst, run({shape}, captured_));
   return worst.passed() ? worse_of(worst, run_rotations(shape)) : worst;
+}
+
+Verdict Judge::confirm_at_other_sizes(const Shape& shape, const std::vector<std::uint64_t>& steps) {
+  constexpr std::size_t most_counts = 4;
+  const Code& code = replay_.original;
+  const std::vector<std::uint64_t> counts = counts_in(code.symbol, code.snapshot);
+  const std::map<int, std::uint64_t> varied = integers_in(replay_.varied.symbol, replay_.varied.snapshot);
+  // Arguments of one value are often one size, as a width and a pitch are.
+  std::map<std::uint64_t, std::vector<int>, std::greater<>> arguments;
+  for (const auto& [index, value] : integers_in(code.symbol, code.snapshot)) {
+    if (std::ranges::count(counts, value) != 0 && varied.contains(index) && varied.at(index) == value)
+      arguments[value].push_back(index);
+  }
+  while (arguments.size() > most_counts) arguments.erase(std::prev(arguments.end()));
+  Verdict worst;
+  for (const auto& [count, indices] : arguments) {
+    for (const std::uint64_t step : steps) {
+      if (count <= step) continue;
+      ArgumentOverrides smaller;
+      for (const int index : indices) smaller.emplace_back(index, count - step);
+      Verdict verdict = run({shape, false, smaller}, disturbed_);
+      if (!verdict.passed() && !run({replay_.shape, true, smaller}, disturbed_).passed()) continue;
+      if (verdict.passed()) {
+        worst = worse_of(worst, verdict);
+        continue;
+      }
+      verdict.reason += fmt::format(" where argument {} is {}", indices[0] + 1, count - step);
+      return verdict;
+    }
+  }
+  return worst;
 }
 
 }  // namespace warpfit

@@ -27,6 +27,11 @@ class Judge {
   Verdict screen(const Shape& shape);
   // What a launch must pass to be recommended.
   Verdict confirm(const Shape& shape);
+  // With each count among the arguments lowered by each of `steps`. This data's size may happen to suit the
+  // shape.
+  Verdict confirm_at_other_sizes(const Shape& shape, const std::vector<std::uint64_t>& steps);
+
+  std::vector<Scenario> scenarios() const { return {disturbed_, captured_}; }
 
   bool original_has_effect() const { return written_elements_ != 0; }
   bool has_few_results() const { return written_elements_ < 256; }

@@ -158,4 +158,42 @@ class Learner {
 
 Usage learn_usage(const Space& unexplored, Trials& trials) { return Learner(unexplored, trials).learn(); }
 
+void hold_to_code(const std::vector<ptx::Indexing>& kernels, Space& space, Judge& judge) {
+  using Axis = ptx::Indexing::Axis;
+  const auto in_all = [&](int axis, bool Axis::*fact) {
+    return std::ranges::all_of(kernels, [&](const ptx::Indexing& kernel) { return kernel.axes[axis].*fact; });
+  };
+  const auto in_any = [&](int axis, bool Axis::*fact) {
+    return std::ranges::any_of(kernels, [&](const ptx::Indexing& kernel) { return kernel.axes[axis].*fact; });
+  };
+  const auto writes_by_block = [&](int axis) { return in_any(axis, &Axis::writes_by_block); };
+  Usage& usage = space.usage;
+  const Shape& own = space.launch.shape;
+  for (int axis = 0; axis < 3; ++axis) {
+    usage.is_global[axis] = in_all(axis, &Axis::is_global);
+    usage.free_grid[axis] &= in_all(axis, &Axis::loops_over_grid) && !writes_by_block(axis);
+    const bool is_used = own.grid[axis] > 1 || own.block[axis] > 1;
+    if (!is_used || usage.free_grid[axis] || (usage.is_global[axis] && !in_all(axis, &Axis::is_compared)))
+      continue;
+    const Shape larger = space.with_grid(
+        own, axis,
+        own.grid[axis] + divide_up<std::uint64_t>(max_block_threads, own.block[axis]) / (axis == 0 ? 1 : 16) +
+            1);
+    usage.is_guarded[axis] =
+        !writes_by_block(axis) && space.can_launch(larger) && judge.screen(larger).passed();
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    Usage::BlockAxis& rule = usage.block[axis];
+    if (const int partner = rule.grid_axis; partner >= 0 && !usage.free_grid[partner]) {
+      // Blocks that share the work out by their number may do all of it only at some sizes.
+      const bool counts_blocks = in_any(partner, &Axis::reads_grid_size) && !usage.is_global[partner];
+      if (writes_by_block(partner) || counts_blocks || !in_all(axis, &Axis::reads_block_size))
+        rule = {.varies = in_all(axis, &Axis::loops_over_block),
+                .least = std::min<std::uint32_t>(own.block[axis], warp_size)};
+    }
+    const bool keeps_its_threads = rule.grid_axis >= 0 && !usage.free_grid[rule.grid_axis];
+    if (!keeps_its_threads && !in_all(axis, &Axis::loops_over_block)) rule.least = own.block[axis];
+  }
+}
+
 }  // namespace warpfit

@@ -21,8 +21,8 @@ Estimate estimate_median(std::vector<double> values) {
   return {median(values), values[outside], values[values.size() - 1 - outside]};
 }
 
-std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking) {
-  const double cut = 1.04 * ranking.front().score() + 0.5;
+std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking, Cache cache) {
+  const double cut = 1.04 * ranking.front().score() + 0.5 * ranking.front().handicap;
   const int rounds = static_cast<int>(std::clamp(4e3 / ranking.front().microseconds, 2.0, 16.0));
   constexpr std::ptrdiff_t most_runners = 16;
   auto runners =
@@ -34,7 +34,7 @@ std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking) {
   for (int heat = 1; runners > 1 && !interrupted(); runners /= 2, ++heat) {
     std::vector<Candidate> candidates;
     for (const Trial& trial : std::span(ranking).first(runners)) candidates.push_back({trial.shape});
-    const auto times = replayer.time(candidates, heat * rounds);
+    const auto times = replayer.time(candidates, heat * rounds, cache);
     for (std::size_t index = 0; index < times.size(); ++index)
       ranking[index].microseconds = median(times[index]);
     std::ranges::stable_sort(ranking.begin(), ranking.begin() + runners, {}, handicapped);
@@ -46,19 +46,19 @@ std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking) {
 
 bool Duel::is_gain() const {
   // Smaller gains do not carry over from one process to the next.
-  return speedup.low > 1 && speedup.value >= 1.01 && original_microseconds - challenger_microseconds >= 0.2;
+  return speedup.low > 1 && speedup.value >= 1.01 && original_microseconds - challenger_microseconds >= 0.1;
 }
 
-Duel duel(Replayer& replayer, const Shape& original, const Shape& challenger) {
-  constexpr std::size_t most_rounds = 192;
-  constexpr double most_microseconds = 1e6;
+Duel duel(Replayer& replayer, const Shape& original, const Shape& challenger, Cache cache) {
+  constexpr std::size_t most_rounds = 48;
+  constexpr double most_microseconds = 2e5;
   std::vector<double> before;
   std::vector<double> after;
   std::vector<double> ratios;
   double spent = 0;
   while (true) {
-    const auto times =
-        replayer.time({{original, true}, {challenger}}, ratios.empty() ? 6 : static_cast<int>(ratios.size()));
+    const auto times = replayer.time({{original, true}, {challenger}},
+                                     ratios.empty() ? 6 : static_cast<int>(ratios.size()), cache);
     for (std::size_t round = 0; round < times[0].size(); ++round) {
       ratios.push_back(before.emplace_back(times[0][round]) / after.emplace_back(times[1][round]));
       spent += before.back() + after.back();

@@ -19,7 +19,7 @@ Estimate estimate_median(std::vector<double> values);
 
 // Times the leaders of a ranking in turns, dropping the slower half each time. Returns all shapes, the best
 // first.
-std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking);
+std::vector<Shape> race(Replayer& replayer, std::vector<Trial> ranking, Cache cache);
 
 struct Duel {
   double original_microseconds = 0;
@@ -30,6 +30,6 @@ struct Duel {
 };
 
 // Fresh timings, in turns, since a winner's own are too good: it was picked for them.
-Duel duel(Replayer& replayer, const Shape& original, const Shape& challenger);
+Duel duel(Replayer& replayer, const Shape& original, const Shape& challenger, Cache cache);
 
 }  // namespace warpfit

@@ -10,6 +10,21 @@ namespace {
 // Smaller integer spans tend to hold sizes, flags and counters, which a kernel must be able to trust.
 constexpr std::uint64_t large_span_bytes = 1024;
 
+Fill fill_for(const SpanProfile& profile, Perturbation perturbation) {
+  if (profile.write_only) return Fill::noise;
+  if (perturbation == Perturbation::outputs_only) return Fill::captured;
+  const bool fills_zeros = perturbation <= Perturbation::zeros_and_integers;
+  if (profile.is_float()) {
+    // In a struct, a zero may be an integer.
+    return fills_zeros && profile.span.declared != Element::unknown ? Fill::jitter_zeros : Fill::jitter;
+  }
+  if (!fills_zeros || !profile.monotonous) return Fill::captured;
+  const bool may_be_floats = profile.all_zero && profile.element == Element::unknown;
+  return may_be_floats && perturbation == Perturbation::untyped_zeros_as_floats ? Fill::noise : Fill::nudge;
+}
+
+}  // namespace
+
 Element guess_element(const Census& census, bool may_hold_halves) {
   // A pair of 16-bit floats looks like one float, and a tolerance would then hide errors in the lower one.
   if (may_hold_halves || census.nonzero_words == 0) return Element::unknown;
@@ -18,21 +33,6 @@ Element guess_element(const Census& census, bool may_hold_halves) {
   return census.floats > 20 * census.oddities && 4 * census.floats >= census.nonzero_words ? Element::f32
                                                                                            : Element::unknown;
 }
-
-Fill fill_for(const SpanProfile& profile, Boldness boldness) {
-  if (profile.write_only) return Fill::noise;
-  if (boldness == Boldness::outputs_only) return Fill::captured;
-  const bool fills_zeros = boldness <= Boldness::zeros_and_integers;
-  if (profile.is_float()) {
-    // In a struct, a zero may be an integer.
-    return fills_zeros && profile.span.declared != Element::unknown ? Fill::jitter_zeros : Fill::jitter;
-  }
-  if (!fills_zeros || !profile.monotonous) return Fill::captured;
-  const bool may_be_floats = profile.all_zero && profile.element == Element::unknown;
-  return may_be_floats && boldness == Boldness::untyped_zeros_as_floats ? Fill::noise : Fill::nudge;
-}
-
-}  // namespace
 
 std::vector<SpanProfile> profile_spans(const Code& code, const std::vector<Census>& census) {
   const bool may_hold_halves =
@@ -74,10 +74,10 @@ Scenario probe_scenario(const std::vector<SpanProfile>& profiles, std::size_t pr
   return scenario;
 }
 
-Scenario disturbed_scenario(const std::vector<SpanProfile>& profiles, Boldness boldness) {
+Scenario disturbed_scenario(const std::vector<SpanProfile>& profiles, Perturbation perturbation) {
   Scenario scenario = captured_scenario(profiles);
   for (std::size_t index = 0; index < profiles.size(); ++index) {
-    if (!profiles[index].keep) scenario[index].fill = fill_for(profiles[index], boldness);
+    if (!profiles[index].keep) scenario[index].fill = fill_for(profiles[index], perturbation);
   }
   return scenario;
 }

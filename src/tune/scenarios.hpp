@@ -21,6 +21,9 @@ struct SpanProfile {
   bool is_float() const { return format_of(element).is_float(); }
 };
 
+// From what memory looks like.
+Element guess_element(const Census& census, bool may_hold_halves);
+
 // Everything but `write_only`, which takes a run to find.
 std::vector<SpanProfile> profile_spans(const Code& code, const std::vector<Census>& census);
 
@@ -31,9 +34,9 @@ Scenario probe_scenario(const std::vector<SpanProfile>& profiles, std::size_t pr
 
 // From the most telling to the gentlest. A kernel may take its data for indices or sentinels, and then
 // survives only the gentler ones.
-enum class Boldness { untyped_zeros_as_floats, zeros_and_integers, floats_only, outputs_only };
+enum class Perturbation { untyped_zeros_as_floats, zeros_and_integers, floats_only, outputs_only };
 
-Scenario disturbed_scenario(const std::vector<SpanProfile>& profiles, Boldness boldness);
+Scenario disturbed_scenario(const std::vector<SpanProfile>& profiles, Perturbation perturbation);
 
 // Floats are zero except at their ends, so that a few lost items exceed the tolerance of a long sum.
 Scenario ends_scenario(const std::vector<SpanProfile>& profiles, Scenario disturbed);

@@ -13,6 +13,19 @@ int Usage::first_free_axis() const {
   return axis == 3 ? -1 : static_cast<int>(axis);
 }
 
+std::vector<std::uint64_t> size_steps(const Usage& usage, const Shape& original, const Shape& shape) {
+  std::vector<std::uint64_t> steps;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::uint64_t times = usage.free_grid[axis] ? original.grid[axis] : 1;
+    const std::uint64_t before = times * original.block[axis];
+    const std::uint64_t after =
+        std::uint64_t{usage.free_grid[axis] ? shape.grid[axis] : 1} * shape.block[axis];
+    const bool is_shown = usage.is_global[axis] && !usage.free_grid[axis];
+    if (before % after != 0 && !is_shown && std::ranges::count(steps, before) == 0) steps.push_back(before);
+  }
+  return steps;
+}
+
 std::string describe(const Usage& usage, const Shape& original) {
   const bool varies = std::ranges::any_of(usage.block, &Usage::BlockAxis::varies);
   const bool covers =
@@ -63,6 +76,31 @@ Shape Space::with_grid(Shape shape, std::size_t axis, std::uint64_t extent) cons
 Shape Space::with_blocks(Shape shape, std::uint64_t blocks) const {
   const int axis = usage.first_free_axis();
   return with_grid(shape, axis, blocks / (shape.blocks() / shape.grid[axis]));
+}
+
+Shape Space::like(const Shape& shape, const Launch& other, bool has_constant_grid) const {
+  if (&other == &launch) return shape;
+  if (shape == launch.shape || other.shape.threads() == 0) return other.shape;
+  Dim3 block = other.shape.block;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (usage.block[axis].varies) block[axis] = shape.block[axis];
+  }
+  Shape result = Space{device, other, usage}.with_block(block);
+  const Shape followed = with_block(shape.block);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (shape.grid[axis] == followed.grid[axis]) continue;
+    result.grid[axis] = has_constant_grid ? shape.grid[axis] : std::min(result.grid[axis], shape.grid[axis]);
+  }
+  return result;
+}
+
+bool Space::contains(const Shape& shape) const {
+  if (!suits_usage(shape.block)) return false;
+  const Shape followed = with_block(shape.block);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (!usage.free_grid[axis] && shape.grid[axis] != followed.grid[axis]) return false;
+  }
+  return !allows || allows(shape);
 }
 
 std::uint64_t Space::wave(const Shape& shape) const {

@@ -10,7 +10,7 @@ namespace {
 
 // The model errs most on blocks that are very small or large, narrower than a warp, or several planes deep.
 // Among many shapes that it rates alike, the lowest time tends to be such an error.
-double doubt_of(const Shape& shape) {
+double handicap_of(const Shape& shape) {
   constexpr double step = 0.03;
   const double threads = shape.block_threads();
   const double doublings = std::abs(std::log2(threads / std::clamp(threads, 128.0, 256.0)));
@@ -21,7 +21,7 @@ double doubt_of(const Shape& shape) {
 
 void Trials::screen_only_leaders(Inspect inspect) {
   inspect_ = std::move(inspect);
-  for (Trial& trial : trials_) trial.doubt = doubt_of(trial.shape);
+  for (Trial& trial : trials_) trial.handicap = handicap_of(trial.shape);
 }
 
 bool Trials::takes_lead(const Trial& trial) const {
@@ -41,8 +41,8 @@ const Trial& Trials::attempt(const Shape& shape) {
   Trial& trial = trials_.emplace_back(Trial{shape, {}});
   try {
     if (inspect_) {
-      trial.microseconds = replayer_.time({{shape}}, 1)[0][0];
-      trial.doubt = doubt_of(shape);
+      trial.microseconds = replayer_.time({{shape}}, 1, cache_)[0][0];
+      trial.handicap = handicap_of(shape);
       trial.is_screened = takes_lead(trial);
       if (trial.is_screened) trial.verdict = inspect_(shape);
     }
@@ -57,9 +57,9 @@ const Trial& Trials::attempt(const Shape& shape) {
 
 // One run rules out a slow shape. A long kernel's single run is steady enough, too.
 double Trials::time(const Shape& shape) {
-  std::vector<double> times = replayer_.time({{shape}}, 1).front();
+  std::vector<double> times = replayer_.time({{shape}}, 1, cache_).front();
   if (times[0] < 1.1 * best_microseconds_ + 3 && times[0] < 5e3) {
-    const std::vector<double> more = replayer_.time({{shape}}, times[0] < 200 ? 6 : 2).front();
+    const std::vector<double> more = replayer_.time({{shape}}, times[0] < 200 ? 6 : 2, cache_).front();
     times.insert(times.end(), more.begin(), more.end());
   }
   best_microseconds_ = std::min(best_microseconds_, median(times));

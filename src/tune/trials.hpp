@@ -9,13 +9,13 @@
 namespace warpfit {
 
 struct Trial {
-  double score() const { return microseconds * doubt; }
+  double score() const { return microseconds * handicap; }
 
   Shape shape;
   Verdict verdict;
   double microseconds = 0;  // where it passed
   bool is_screened = true;
-  double doubt = 1;  // what a predicted time is raised by, when shapes are ranked
+  double handicap = 1;  // what its time is raised by, when shapes are ranked
 };
 
 // The shapes tried for one kernel, each checked and timed once.
@@ -24,8 +24,8 @@ class Trials {
   using Observer = std::function<void(std::size_t tried, double best_microseconds)>;
   using Inspect = std::function<Verdict(const Shape&)>;
 
-  Trials(Replayer& replayer, Judge& judge, Observer observer)
-      : replayer_(replayer), judge_(judge), observer_(std::move(observer)) {}
+  Trials(Replayer& replayer, Judge& judge, Cache cache, Observer observer)
+      : replayer_(replayer), judge_(judge), cache_(cache), observer_(std::move(observer)) {}
 
   // For times that are predicted. From here on a shape is timed first, and it is inspected and its results
   // compared only if it takes the lead.
@@ -49,6 +49,7 @@ class Trials {
 
   Replayer& replayer_;
   Judge& judge_;
+  Cache cache_;
   Observer observer_;
   std::deque<Trial> trials_;
   Inspect inspect_;

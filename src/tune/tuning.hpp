@@ -1,48 +1,50 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "tune/bench.hpp"
 #include "tune/race.hpp"
+#include "tune/space.hpp"
 
 namespace warpfit {
 
-// What the search for one launch found.
-struct Tuning {
-  Shape best;           // the original's where nothing beats it
-  Resources resources;  // of the build that `best` runs
-  Duel duel{};
+// One of a site's launches. Its `varied` is the original itself, or the same launch from a build with other
+// constants.
+struct SiteLaunch {
+  const Launch* original;
+  const Launch* varied;
+  double weight = 0;  // the time that it stands for; 0 where it is not replayed
+};
+
+// One answer for all of a site's launches.
+struct Pick {
+  std::vector<Shape> shapes{};  // by launch
+  std::vector<Duel> duels{};    // likewise, or the lead's where it was not timed
+  double speedup = 1;
   Verdict match{};
-  std::string usage{};
-  bool has_free_grid = false;
-  std::vector<Trial> trials{};
+  std::uint64_t launches_verified = 0;
+};
+
+// What the search for one site found.
+struct SiteTuning {
+  std::optional<Pick> best{};      // none where nothing beats the original
+  std::optional<Pick> editable{};  // the best that the source can be changed to
+  Usage usage{};
+  Cache cache = Cache::flushed;
+  double microseconds = 0;      // of the lead as it is
+  std::vector<Trial> trials{};  // on the lead
   std::vector<std::string> notes{};
-  std::uint64_t bytes_moved = 0;  // 0 where unknown
-  int block_argument = -1;        // that must be set to the block's width, or none
+  std::uint64_t bytes_moved = 0;  // by the lead; 0 where unknown
 };
 
-struct TuneOptions {
-  bool warm_cache = false;
-  double tolerance = -1;  // negative for the default of each element type
-};
+// What it costs in the ranking that the source must be edited to give the lead this shape: 1 for a plain
+// edit, and none where it cannot be.
+using EditCost = std::function<std::optional<double>(const Shape&, const Usage&)>;
 
-// Where launches are run again.
-struct Bench {
-  const Device& device;
-  OpenReplayer open;
-  std::string directory;  // of the capture
-  TuneOptions options{};
-  Trials::Observer observer{};
-  // Looks for a fault that the original lacks: in the pick, and briefly in each shape that takes a predicted
-  // lead.
-  std::function<Verdict(const Launch& original, const Launch& varied, const Shape&, int block_argument,
-                        bool is_pick)>
-      inspect{};
-  bool predicts = false;  // then a time is cheap, and a run is dear
-};
+// The search runs on the first launch, the lead, and its finalists on the others that have weight. Throws
+// where no launch can be checked, or where none of a varied build's gives the original's results.
+SiteTuning tune_site(const Bench& bench, const std::vector<SiteLaunch>& launches,
+                     const EditCost& edit_cost = {});
 
-// Searches the shapes of `varied`, which is `original` or the same launch from a build with other constants.
-// Throws where no launch can be checked, or where none of that build's gives the original's results.
-Tuning tune_launch(const Bench& bench, const Launch& original, const Launch& varied);
+// The same with no search, for the shapes that a varied build gives.
+SiteTuning verify_site(const Bench& bench, const std::vector<SiteLaunch>& launches);
 
 }  // namespace warpfit

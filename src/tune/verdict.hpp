@@ -10,15 +10,26 @@ namespace warpfit {
 
 // How a run's results stand against the original's.
 struct Verdict {
-  // From best to worst.
-  enum class Kind { identical, close, skips_work, wrong, writes_outside, refused, crashed, hung };
+  // From best to worst. Floats that are `unexplained` are close, and could not be shown to differ by order
+  // alone.
+  enum class Kind {
+    identical,
+    close,
+    unexplained,
+    skips_work,
+    wrong,
+    writes_outside,
+    refused,
+    crashed,
+    hung
+  };
 
   Kind kind = Kind::identical;
   std::string reason{};  // empty where it passed
   double error = 0;      // the largest relative error among floats
   double tolerance = 0;  // that the error was held against
 
-  bool passed() const { return kind <= Kind::close; }
+  bool passed() const { return kind <= Kind::unexplained; }
   bool cost_a_worker() const { return kind >= Kind::crashed; }
 };
 

@@ -1,9 +1,9 @@
-#include "launch/capture.hpp"
+#include "trace/capture.hpp"
 
+#include "build/cpu_build.hpp"
+#include "build/nvcc.hpp"
 #include "helpers/command.hpp"
-#include "intake/cpu_build.hpp"
-#include "intake/nvcc.hpp"
-#include "intake/record.hpp"
+#include "run/record.hpp"
 
 namespace warpfit {
 namespace {

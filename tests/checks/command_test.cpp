@@ -1,5 +1,5 @@
 #include "helpers/command.hpp"
-#include "intake/nvcc.hpp"
+#include "build/nvcc.hpp"
 
 namespace warpfit {
 namespace {

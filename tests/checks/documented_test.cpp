@@ -3,7 +3,7 @@
 namespace warpfit {
 namespace {
 
-// The program fails where the stand-in runtime does not answer as documented.
+// The program fails where the runtime's shim does not answer as documented.
 json documented(const std::string& name, int exit_code, Words words = {}) {
   words.insert(words.begin(), {"check", "tests/checks/programs/documented.cu"});
   words.insert(words.end(), {"--", name});

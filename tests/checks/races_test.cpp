@@ -94,7 +94,7 @@ TEST(Races, AreFoundExactlyWhereTryingEveryPairFindsOne) {
     LoadedPtx ptx(text);
     const Verdict verdict = check_launch(
         ptx.job("k", {{blocks, 1, 1}, {block_threads, 1, 1}}, {ptx.upload(std::vector<char>(8))}), request);
-    ASSERT_EQ(verdict.obstacle, "");
+    ASSERT_EQ(verdict.skip_reason, "");
     const bool is_found =
         std::ranges::any_of(verdict.faults, [](const Fault& fault) { return fault.finding.id == "race"; });
     ASSERT_EQ(is_found, has_race(steps, is_shared)) << text;

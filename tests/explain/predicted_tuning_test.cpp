@@ -58,7 +58,7 @@ TEST_P(PredictedTraps, GetAFasterLaunchThatIsRight) {
 
 INSTANTIATE_TEST_SUITE_P(Tune, PredictedTraps,
                          testing::Values("answer_already_there", "zero_input", "halving", "no_guard",
-                                         "crashing", "small_tile", "growing", "told_its_block"),
+                                         "crashing", "small_tile", "growing"),
                          [](const auto& info) { return info.param; });
 
 TEST(PredictedTuning, SaysWhyAndClaimsNoRuleThatItHasNotSeen) {
@@ -104,6 +104,24 @@ __global__ void offset(const float* in, float* out, int n) {
                           .at(0);
   EXPECT_EQ(launch.at("best").at("block").at(0), 32);
   EXPECT_THAT(launch.at("rejected").dump(), HasSubstr("[race]"));
+}
+
+TEST(PredictedTuning, ChangesAnArgumentThatTheSourceTiesToTheBlock) {
+  const Folder folder;
+  const std::string program = folder.write("app.cu", R"(
+    __global__ void twice(float* rows, int width) {
+      for (int i = threadIdx.x; i < 8000; i += width) rows[blockIdx.x * 8000 + i] *= 2;
+    }
+    int main() {
+      const int threads = 32;
+      float* rows;
+      cudaMalloc(&rows, 20 * 32000);
+      cudaMemset(rows, 1, 20 * 32000);
+      twice<<<20, threads>>>(rows, threads);
+    })");
+  const json best = warpfit_json({"tune", "--no-gpu", program}).at("launches").at(0).at("best");
+  EXPECT_EQ(best.at("block_argument"), 2);
+  EXPECT_EQ(best.at("constants"), "threads=" + best.at("block")[0].dump());
 }
 
 TEST(PredictedTuning, VariesAConstant) {

@@ -1,9 +1,9 @@
 // Any bytes are read as a .npy file, a device file and a capture's manifest, or refused with an Error. A
 // capture that is read is then checked and explained.
-#include "emulator/emulator.hpp"
+#include "build/runtime/npy.hpp"
 #include "explain/explanation.hpp"
-#include "intake/runtime/npy.hpp"
 #include "launch/device_file.hpp"
+#include "replay/cpu/emulator.hpp"
 
 using namespace warpfit;
 
@@ -26,7 +26,7 @@ void use(const Launch& launch) {
       find_device("h100"), directory(), directory(), {.sample = 2, .instruction_limit = 1000}};
   emulator.check(launch);
   if (launch.findings.empty()) explain_from_time(emulator.device, launch, launch.total_microseconds);
-  if (launch.shape.blocks() < 100) emulator.profile(launch, launch.shape, -1, Emulator::Depth::sample);
+  if (launch.shape.blocks() < 100) emulator.profile(launch, launch.shape, Emulator::Depth::sample);
 }
 
 }  // namespace

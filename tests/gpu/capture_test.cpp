@@ -30,16 +30,21 @@ TEST_P(Memory, IsCapturedAndTuned) {
 
 INSTANTIATE_TEST_SUITE_P(Kinds, Memory,
                          testing::Values("plain", "managed", "pinned", "stream_ordered", "variables",
-                                         "nested_pointers"),
+                                         "nested_pointers", "deep_stack"),
                          [](const auto& info) { return info.param; });
 
 TEST_F(Habits, ThreadsAndStreamsAreGroupedByShape) {
-  const json launches = tune("threads");
+  const json report = warpfit_json({"tune", "--", program("habits"), "threads"}, 3);
+  const json& launches = report.at("launches");
   ASSERT_EQ(launches.size(), 3);
   for (const json& launch : launches) {
     EXPECT_EQ(launch["count"], 5);
     expect_larger_grid(launch);
   }
+  const json& site = report.at("sites").at(0);
+  EXPECT_EQ(site.at("launches"), 15);
+  EXPECT_EQ(site.at("launches_verified"), 3);
+  EXPECT_EQ(site.at("verified"), "partial");
   EXPECT_GE(launches[0]["total_microseconds"], launches[1]["total_microseconds"]);
   EXPECT_GE(launches[1]["total_microseconds"], launches[2]["total_microseconds"]);
 }
@@ -62,9 +67,9 @@ TEST_F(Habits, ATextureIsListedWithItsReason) {
   EXPECT_THAT(tune("textured", 3).at(0).value("skipped", ""), HasSubstr("texture"));
 }
 
-TEST_F(Habits, AGraphIsListedWithItsReason) {
+TEST_F(Habits, ALaunchInAGraphIsTuned) {
   const json launch = tune("graph", 3).at(0);
-  EXPECT_THAT(launch.value("skipped", ""), HasSubstr("graph"));
+  expect_larger_grid(launch);
   EXPECT_EQ(launch["count"], 3);
 }
 

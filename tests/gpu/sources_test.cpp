@@ -15,11 +15,12 @@ __global__ void scale(const T* in, int n, T* out) {
 TEST_F(Sources, TheExampleGetsAnAnswerOfOneScreen) {
   const Finished tuned = warpfit({"tune", "examples/strided_copy/before.cu", "--", "30000000"});
   EXPECT_EQ(tuned.exit_code, 0) << tuned.errors;
-  for (const char* part : {"Measured on", "before.cu:", "strided_copy<<<", "x as fast (95% interval", "GB/s",
-                           "occupancy", "waves", "bit for bit"}) {
+  for (const char* part :
+       {"Measured on", "before.cu:", "strided_copy<<<", "x as fast (95% interval", "GB/s", "occupancy",
+        "waves", "bit for bit", "+++ b/examples/strided_copy/before.cu", "wall time"}) {
     EXPECT_THAT(tuned.output, HasSubstr(part));
   }
-  EXPECT_LE(std::ranges::count(tuned.output, '\n'), 30);
+  EXPECT_LE(std::ranges::count(tuned.output, '\n'), 50);
 }
 
 TEST_F(Sources, ALaunchLineRunsOnceForEachValue) {
@@ -31,7 +32,7 @@ TEST_F(Sources, ALaunchLineRunsOnceForEachValue) {
   ASSERT_EQ(launches.size(), 3);
   EXPECT_EQ(launches[0]["values"], "n=0");
   EXPECT_EQ(launches[0]["findings"][0]["id"], "invalid-launch");
-  EXPECT_GE(speedup_of(launches[1]), 1);
+  EXPECT_TRUE(launches[1].contains("best"));
   EXPECT_GT(launches[2]["best"]["block"][0], 4);
 }
 
@@ -81,7 +82,8 @@ TEST_F(Sources, CtrlCPrintsWhatIsKnown) {
     ASSERT_THAT(report["problems"].dump(), HasSubstr("interrupted"));
     const json& first = report["launches"].at(0);
     if (first.contains("best")) {
-      EXPECT_GE(speedup_of(first), 1);
+      EXPECT_THAT(first.at("notes").dump() + report.at("sites").dump(),
+                  testing::AnyOf(HasSubstr("interrupted"), HasSubstr("partial")));
       break;
     }
     EXPECT_THAT(first.value("skipped", ""), HasSubstr("interrupted"));

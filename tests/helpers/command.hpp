@@ -12,11 +12,12 @@ using nlohmann::json;
 using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
+inline std::string test_cache() { return installed_file("bin").parent_path() / "test-cache"; }
+
 // Runs the built command, with a cache that the tests share.
 inline Finished warpfit(Words words) {
   words.insert(words.begin(), installed_file("bin/warpfit").string());
-  return run_quietly(
-      {words, {{"WARPFIT_CACHE", (installed_file("bin").parent_path() / "test-cache").string()}}});
+  return run_quietly({words, {{"WARPFIT_CACHE", test_cache()}}});
 }
 
 // `words` start with the subcommand.

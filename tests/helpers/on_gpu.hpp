@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/gpu.hpp"
 #include "helpers/command.hpp"
+#include "replay/gpu/gpu.hpp"
 
 namespace warpfit {
 

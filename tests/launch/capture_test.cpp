@@ -1,4 +1,4 @@
-#include "launch/capture.hpp"
+#include "trace/capture.hpp"
 
 #include "helpers/command.hpp"
 #include "support/error.hpp"
@@ -41,7 +41,15 @@ TEST_F(StoredCapture, Version1OpensWhole) {
   EXPECT_EQ(capture.launches.at(0).shape, (Shape{{4, 2, 1}, {96, 1, 1}, 64}));
   EXPECT_EQ(capture.launches[0].snapshots.at(0).buffers.at(0).kind, MemoryKind::managed);
   save_capture(capture);
-  EXPECT_EQ(json::parse(read_file(folder.path("capture.json"))), json::parse(version_1));
+  json migrated = json::parse(version_1);
+  json& launch = migrated["launches"][0];
+  migrated["version"] = 2;
+  launch.erase("obstacle");
+  launch["skip_reason"] = "";
+  launch["snapshots"][0]["context"] = {
+      {"gpu_uuid", ""}, {"attributes", json::array()}, {"limits", json::array()}};
+  EXPECT_EQ(json::parse(read_file(folder.path("capture.json"))), migrated);
+  EXPECT_EQ(load_capture(folder.path("")).launches.at(0).count, 3);
 }
 
 TEST_F(StoredCapture, IsListedWithNoGpu) {
@@ -99,8 +107,8 @@ TEST(Parts, MergeByKernelAndShapeWithTheMostTimeFirst) {
   ASSERT_EQ(capture.launches.size(), 2);
   EXPECT_EQ(capture.launches[0].count, 20);
   EXPECT_EQ(capture.launches[0].snapshots.size(), 1);
-  EXPECT_EQ(capture.launches[0].obstacle, "");
-  EXPECT_NE(capture.launches[1].obstacle, "");
+  EXPECT_EQ(capture.launches[0].skip_reason, "");
+  EXPECT_NE(capture.launches[1].skip_reason, "");
   EXPECT_EQ(capture.losses, Words{"a loss"});
 }
 

@@ -154,6 +154,25 @@ __global__ void __launch_bounds__(96) bounded(float* out) {
 
 void launch_bounds() { bounded<<<2, 32>>>(zeros<float>(n)); }
 
+__device__ __noinline__ float twice_from_depth(float value, int depth) {
+  volatile float frame[64];
+  frame[depth % 64] = value;
+  return depth == 0 ? 2 * value : twice_from_depth(frame[depth % 64], depth - 1) + 0 * frame[depth % 64];
+}
+
+__global__ void recurse(const float* in, float* out, int count) {
+  for (int i = THREAD; i < count; i += THREADS) out[i] = twice_from_depth(in[i], 20);
+}
+
+// It crashes with the default stack.
+void deep_stack() {
+  constexpr int count = 1 << 14;
+  cudaDeviceSetLimit(cudaLimitStackSize, 16384);
+  float* out = zeros<float>(count);
+  recurse<<<2, 64>>>(upload(pattern<float>(count)), out, count);
+  expect(out, doubled(pattern<float>(count)));
+}
+
 void aborts() {
   plain();
   std::abort();
@@ -172,6 +191,7 @@ int main(int, char** words) {
                    {"cooperative", cooperative},
                    {"clustered", clustered},
                    {"launch_bounds", launch_bounds},
+                   {"deep_stack", deep_stack},
                    {"aborts", aborts}},
                   words[1]);
 }

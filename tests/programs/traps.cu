@@ -176,7 +176,7 @@ __global__ void twice_by_rows(const float* in, float* out, int width) {
 void told_its_block() {
   const auto in = pattern<float>(n);
   float* out = zeros<float>(n);
-  launch(twice_by_rows, {20, 32}, upload(in), out, pick ? static_cast<int>(pick->block) : 32);
+  launch(twice_by_rows, {20, 32}, upload(in), out, 32);
   expect(out, doubled(in));
 }
 

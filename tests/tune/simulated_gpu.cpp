@@ -27,8 +27,9 @@ class SimulatedReplayer : public Replayer {
 
   std::vector<Difference> compare(const Candidate& candidate, const Scenario& start,
                                   const Scenario& reference) override {
-    if (reference != known_reference_) {
-      expected_ = run({replay_.shape, true}, reference);
+    if (reference != known_reference_ || candidate.overrides != known_overrides_) {
+      known_overrides_ = candidate.overrides;
+      expected_ = run({replay_.shape, true, candidate.overrides}, reference);
       effect_ = differences(filled(reference), expected_, expected_, reference,
                             std::vector<Difference>(spans_.size()));
       known_reference_ = reference;
@@ -36,11 +37,13 @@ class SimulatedReplayer : public Replayer {
     return differences(filled(start), expected_, run(candidate, start), start, effect_);
   }
 
-  std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds) override {
+  std::vector<std::vector<double>> time(const std::vector<Candidate>& candidates, int rounds,
+                                        Cache cache) override {
     std::vector<std::vector<double>> times(candidates.size());
     for (std::size_t index = 0; index < times.size(); ++index) {
       for (int round = 0; round < rounds; ++round)
-        times[index].push_back(simulation_.microseconds(candidates[index].shape) * noise_(random_));
+        times[index].push_back(simulation_.microseconds(candidates[index].shape) *
+                               (cache == Cache::flushed ? 1 : 0.5) * noise_(random_));
     }
     return times;
   }
@@ -69,8 +72,8 @@ class SimulatedReplayer : public Replayer {
   SimulatedRun run(const Candidate& candidate, const Scenario& scenario) const {
     SimulatedRun run = filled(scenario);
     run.shape = candidate.shape;
-    const bool is_tied = !candidate.is_original && replay_.block_argument >= 0;
-    run.count = is_tied ? static_cast<int>(run.shape.block[0]) : simulation_.count;
+    run.count =
+        candidate.overrides.empty() ? simulation_.count : static_cast<int>(candidate.overrides[0].second);
     simulation_.kernel(run);
     return run;
   }
@@ -94,6 +97,7 @@ class SimulatedReplayer : public Replayer {
   const Replay& replay_;
   std::vector<Span> spans_;
   Scenario known_reference_;
+  ArgumentOverrides known_overrides_;
   SimulatedRun expected_;
   std::vector<Difference> effect_;
   std::mt19937 random_{1};
@@ -102,14 +106,17 @@ class SimulatedReplayer : public Replayer {
 
 }  // namespace
 
-Tuning Simulation::tune() const {
+SimulatedTuning Simulation::tune() const {
   Launch launch;
   launch.symbol = symbol;
   launch.shape = shape;
+  launch.count = 1;
+  launch.total_microseconds = microseconds_in_program;
   Snapshot& snapshot = launch.snapshots.emplace_back();
   for (const std::string& buffer : buffers) {
     snapshot.buffers.push_back(
         {(std::uint64_t{1} << 40) + 2 * window_bytes * snapshot.buffers.size(), buffer.size()});
+    snapshot.buffers.back().after = {"as in the program"};
     set_word(snapshot.arguments.emplace_back(8), 0, snapshot.buffers.back().address);
   }
   std::memcpy(snapshot.arguments.emplace_back(sizeof(count)).data(), &count, sizeof(count));
@@ -118,7 +125,9 @@ Tuning Simulation::tune() const {
   const OpenReplayer open = [&](const Replay& replay, const Launch&, const Launch&) {
     return std::make_unique<SimulatedReplayer>(*this, replay);
   };
-  return tune_launch({device, open, "", options, observer}, launch, launch);
+  const SiteTuning tuning = tune_site({device, open, "", options, observer}, {{&launch, &launch, 1}});
+  const Pick pick = tuning.best.value_or(Pick{{shape}, {Duel{}}});
+  return {tuning, pick.shapes[0], pick.duels[0], pick.match};
 }
 
 }  // namespace warpfit

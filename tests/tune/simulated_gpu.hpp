@@ -30,6 +30,12 @@ std::string bytes_of(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
+struct SimulatedTuning : SiteTuning {
+  Shape shape;
+  Duel duel;
+  Verdict match;
+};
+
 // A kernel that takes its buffers and then an int. Memory is filled and compared by the code that the GPU
 // runs.
 struct Simulation {
@@ -41,8 +47,9 @@ struct Simulation {
   TimeModel microseconds;
   TuneOptions options{};
   Trials::Observer observer{};
+  double microseconds_in_program = 0;
 
-  Tuning tune() const;
+  SimulatedTuning tune() const;
 };
 
 }  // namespace warpfit

@@ -85,7 +85,7 @@ Simulation summing() {
           n,         halving_sum,      best_shape(16, 384)};
 }
 
-std::vector<std::string> reasons(const Tuning& tuning) {
+std::vector<std::string> reasons(const SimulatedTuning& tuning) {
   std::vector<std::string> all;
   all.reserve(tuning.trials.size());
   for (const Trial& trial : tuning.trials) all.push_back(trial.verdict.reason);
@@ -93,8 +93,8 @@ std::vector<std::string> reasons(const Tuning& tuning) {
 }
 
 TEST(Search, OneItemAThreadHoldsTheThreadCount) {
-  const Tuning tuning = doubling().tune();
-  EXPECT_EQ(tuning.best, flat(24, 256));
+  const SimulatedTuning tuning = doubling().tune();
+  EXPECT_EQ(tuning.shape, flat(24, 256));
   EXPECT_EQ(tuning.match.kind, Verdict::Kind::identical);
   EXPECT_GT(tuning.duel.speedup.low, 2);
   EXPECT_EQ(tuning.bytes_moved, 8 * n);
@@ -106,9 +106,9 @@ TEST(Search, AStridingKernelHasAFreeGrid) {
   });
   strided.shape = flat(4, 32);
   strided.microseconds = best_shape(128, 128);
-  const Tuning tuning = strided.tune();
-  EXPECT_EQ(tuning.best, flat(128, 128));
-  EXPECT_TRUE(tuning.has_free_grid);
+  const SimulatedTuning tuning = strided.tune();
+  EXPECT_EQ(tuning.shape, flat(128, 128));
+  EXPECT_TRUE(tuning.usage.free_grid[0]);
 }
 
 TEST(Search, ABlockPerRowHoldsTheGrid) {
@@ -117,7 +117,7 @@ TEST(Search, ABlockPerRowHoldsTheGrid) {
       run.at<float>(1, i) = 2 * run.at<float>(0, i);
   });
   rows.shape = flat(10, 1024);
-  EXPECT_EQ(rows.tune().best, flat(10, 256));
+  EXPECT_EQ(rows.tune().shape, flat(10, 256));
 }
 
 TEST(Search, BlocksThatRepeatWorkAreNotTakenToShareIt) {
@@ -128,22 +128,17 @@ TEST(Search, BlocksThatRepeatWorkAreNotTakenToShareIt) {
   });
   rows.shape = {{10, 1, 1}, {32, 4, 1}};
   rows.microseconds = [](const Shape& shape) { return 100 + 200 * distance(shape.block[1], 8); };
-  const Tuning tuning = rows.tune();
-  EXPECT_EQ(tuning.best, (Shape{{10, 1, 1}, {32, 8, 1}}));
-  EXPECT_THAT(tuning.usage, HasSubstr("the grid stays"));
+  const SimulatedTuning tuning = rows.tune();
+  EXPECT_EQ(tuning.shape, (Shape{{10, 1, 1}, {32, 8, 1}}));
+  EXPECT_THAT(describe(tuning.usage, rows.shape), HasSubstr("the grid stays"));
 }
 
-TEST(Search, AnArgumentThatHoldsTheBlockSizeFollowsIt) {
-  Simulation rows = doubling([](SimulatedRun& run) {
-    for (std::uint64_t i = 0; i < 600 * run.shape.blocks(); ++i) {
-      if (i % 600 % run.count < run.shape.block[0]) run.at<float>(1, i) = 2 * run.at<float>(0, i);
-    }
-  });
-  rows.shape = flat(10, 512);
-  rows.count = 512;
-  const Tuning tuning = rows.tune();
-  EXPECT_EQ(tuning.best, flat(10, 256));
-  EXPECT_EQ(tuning.block_argument, 2);
+TEST(Search, TimesWithTheCacheAsTheProgramLeavesIt) {
+  Simulation simulation = doubling();
+  simulation.microseconds_in_program = simulation.microseconds(simulation.shape);
+  EXPECT_EQ(simulation.tune().cache, Cache::flushed);
+  simulation.microseconds_in_program /= 2;
+  EXPECT_EQ(simulation.tune().cache, Cache::warm);
 }
 
 TEST(Search, AnArgumentThatEqualsTheBlockSizeByChanceStays) {
@@ -154,9 +149,8 @@ TEST(Search, AnArgumentThatEqualsTheBlockSizeByChanceStays) {
   });
   rows.shape = flat(10, 512);
   rows.count = 512;
-  const Tuning tuning = rows.tune();
-  EXPECT_EQ(tuning.best, rows.shape);
-  EXPECT_EQ(tuning.block_argument, -1);
+  const SimulatedTuning tuning = rows.tune();
+  EXPECT_EQ(tuning.shape, rows.shape);
 }
 
 TEST(Search, ImagesVaryBothAxes) {
@@ -171,14 +165,14 @@ TEST(Search, ImagesVaryBothAxes) {
   image.microseconds = [](const Shape& shape) {
     return 100 + 20 * distance(shape.block[0], 64) + 20 * distance(shape.block[1], 4);
   };
-  EXPECT_EQ(image.tune().best, (Shape{{2, 16, 1}, {64, 4, 1}}));
+  EXPECT_EQ(image.tune().shape, (Shape{{2, 16, 1}, {64, 4, 1}}));
 }
 
 TEST(Search, AGainInsideTheNoiseIsNoGain) {
   Simulation level = doubling();
   level.microseconds = [](const Shape& shape) { return shape.block[0] == 8 ? 100.0 : 99.8; };
-  const Tuning tuning = level.tune();
-  EXPECT_EQ(tuning.best, level.shape);
+  const SimulatedTuning tuning = level.tune();
+  EXPECT_EQ(tuning.shape, level.shape);
   EXPECT_EQ(tuning.duel.speedup.value, 1);
 }
 
@@ -189,7 +183,7 @@ TEST(SearchDeathTest, CtrlCGivesTheBestSoFar) {
     simulation.observer = [](std::size_t tried, double) {
       std::ignore = tried == 4 && std::raise(SIGINT) != 0;
     };
-    const Tuning tuning = simulation.tune();
+    const SimulatedTuning tuning = simulation.tune();
     std::fprintf(stderr, "%zu tried, %s, %s", tuning.trials.size(), tuning.duel.is_gain() ? "a gain" : "none",
                  tuning.notes.at(0).c_str());
     std::_Exit(0);
@@ -201,24 +195,24 @@ TEST(Trap, AnOutputThatHoldsTheAnswer) {
   Simulation repeated = doubling();
   repeated.buffers[1] = bytes_of(fractions(n, 2));
   repeated.microseconds = [](const Shape& shape) { return 100.0 + static_cast<double>(shape.blocks()); };
-  const Tuning tuning = repeated.tune();
-  EXPECT_EQ(tuning.best, flat(6, 1024));
+  const SimulatedTuning tuning = repeated.tune();
+  EXPECT_EQ(tuning.shape, flat(6, 1024));
   EXPECT_THAT(reasons(tuning), Contains("leaves part of argument 2 unwritten"));
 }
 
 TEST(Trap, InputsThatAreAllZero) {
   Simulation blank = summing();
   blank.buffers[0] = zeros(n);
-  const Tuning tuning = blank.tune();
-  EXPECT_GT(tuning.best.block[0], 64);
-  EXPECT_TRUE(std::has_single_bit(tuning.best.block[0]));
+  const SimulatedTuning tuning = blank.tune();
+  EXPECT_GT(tuning.shape.block[0], 64);
+  EXPECT_TRUE(std::has_single_bit(tuning.shape.block[0]));
 }
 
 TEST(Trap, AHalvingReductionNeedsAPowerOfTwo) {
-  const Tuning tuning = summing().tune();
-  EXPECT_EQ(tuning.best, flat(16, 512, 2048));
+  const SimulatedTuning tuning = summing().tune();
+  EXPECT_EQ(tuning.shape, flat(16, 512, 2048));
   EXPECT_THAT(tuning.notes, Contains(HasSubstr("power of two")));
-  EXPECT_EQ(tuning.match.kind, Verdict::Kind::close);
+  EXPECT_EQ(tuning.match.kind, Verdict::Kind::unexplained);
   EXPECT_LT(tuning.match.error, tuning.match.tolerance);
 }
 
@@ -235,7 +229,7 @@ TEST(Trap, OneLostItemInALongSum) {
     const int taken = run.shape.block[0] > 128 ? n - 1 : n;
     for (int i = 0; i < taken; ++i) run.at<float>(1, 0) += run.at<float>(0, i);
   };
-  EXPECT_EQ(lossy.tune().best.block[0], 128);
+  EXPECT_EQ(lossy.tune().shape.block[0], 128);
 }
 
 TEST(Trap, AnEarlierAnswerIsNotHeldAgainstRounding) {
@@ -249,7 +243,7 @@ TEST(Trap, AnEarlierAnswerIsNotHeldAgainstRounding) {
   std::vector<float> earlier(n);
   for (int i = 0; i < n; ++i) earlier[i] = rounded(i, means.shape.block[0]);
   means.buffers[1] = bytes_of(earlier);
-  EXPECT_EQ(means.tune().best, flat(24, 256));
+  EXPECT_EQ(means.tune().shape, flat(24, 256));
 }
 
 TEST(Trap, AMaximumThatEveryShapeFinds) {
@@ -264,9 +258,9 @@ TEST(Trap, AMaximumThatEveryShapeFinds) {
   for (const int last : {1, n + 1}) {
     values.back() = last;
     maximum.buffers[0] = bytes_of(values);
-    const Tuning tuning = maximum.tune();
-    EXPECT_GT(tuning.best.block[0], 64);
-    EXPECT_TRUE(std::has_single_bit(tuning.best.block[0]));
+    const SimulatedTuning tuning = maximum.tune();
+    EXPECT_GT(tuning.shape.block[0], 64);
+    EXPECT_TRUE(std::has_single_bit(tuning.shape.block[0]));
     for (const Trial& trial : tuning.trials)
       EXPECT_TRUE(!trial.verdict.passed() || std::has_single_bit(trial.shape.block[0]))
           << to_string(trial.shape);
@@ -274,12 +268,12 @@ TEST(Trap, AMaximumThatEveryShapeFinds) {
 }
 
 TEST(Trap, AKernelWithNoBoundsCheck) {
-  const Tuning tuning = doubling([](SimulatedRun& run) {
-                          for (std::uint64_t i = 0; i < run.shape.threads(); ++i)
-                            run.at<float>(1, i) = 2 * run.at<float>(0, i);
-                        }).tune();
-  EXPECT_EQ(tuning.best.threads(), n);
-  EXPECT_GT(tuning.best.block[0], 8);
+  const SimulatedTuning tuning = doubling([](SimulatedRun& run) {
+                                   for (std::uint64_t i = 0; i < run.shape.threads(); ++i)
+                                     run.at<float>(1, i) = 2 * run.at<float>(0, i);
+                                 }).tune();
+  EXPECT_EQ(tuning.shape.threads(), n);
+  EXPECT_GT(tuning.shape.block[0], 8);
   EXPECT_THAT(reasons(tuning), Contains("writes to memory outside its buffers"));
 }
 
@@ -295,7 +289,7 @@ TEST(Trap, PerBlockPartialResults) {
     std::size_t block = 0;
     for (const float part : block_results<float>(run, std::plus())) run.at<float>(1, block++) = part;
   };
-  EXPECT_EQ(partials.tune().best, partials.shape);
+  EXPECT_EQ(partials.tune().shape, partials.shape);
 }
 
 TEST(Trap, AnOriginalThatDiffersFromItself) {
@@ -311,11 +305,11 @@ TEST(Trap, AKernelThatChangesNothing) {
 
 TEST(Trap, CrashesAndHangsDoNotEndTheSearch) {
   for (const Failure failure : {Failure::crashed, Failure::hung}) {
-    const Tuning tuning = doubling([failure](SimulatedRun& run) {
-                            if (run.shape.block[0] > 128) throw LaunchFailure(failure, "too large");
-                            twice(run);
-                          }).tune();
-    EXPECT_EQ(tuning.best.block[0], 128);
+    const SimulatedTuning tuning = doubling([failure](SimulatedRun& run) {
+                                     if (run.shape.block[0] > 128) throw LaunchFailure(failure, "too large");
+                                     twice(run);
+                                   }).tune();
+    EXPECT_EQ(tuning.shape.block[0], 128);
     EXPECT_THAT(reasons(tuning),
                 Contains(failure == Failure::hung ? "hangs (too large)" : "crashes (too large)"));
   }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "build/flags.hpp"
+#include "support/files.hpp"
+
+namespace warpfit {
+
+// Splits as a shell does, but runs nothing.
+std::vector<std::string> split_command(const std::string& command);
+
+struct BuildFlags {
+  Flags own;     // for this file
+  Flags shared;  // for the link too
+};
+
+// What nvcc needs to compile a file as this command of nvcc, GCC or Clang does, from any directory. What
+// chooses the GPU, the output or the warnings is left out.
+BuildFlags flags_of_command(const std::vector<std::string>& command, const fs::path& directory);
+
+}  // namespace warpfit

@@ -1,0 +1,124 @@
+#include "build/compile_commands.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "build/build_flags.hpp"
+#include "build/file_kinds.hpp"
+#include "support/error.hpp"
+#include "support/near_names.hpp"
+
+namespace warpfit {
+namespace {
+
+struct Entry {
+  fs::path file;
+  fs::path directory;
+  std::string command;  // or else the arguments
+  std::vector<std::string> arguments;
+
+  // CMake puts a target's objects in CMakeFiles/NAME.dir.
+  std::string cmake_target() const {
+    const std::string text = command + fmt::to_string(fmt::join(arguments, " "));
+    const std::size_t end = text.find(".dir/", text.rfind(" -o "));
+    if (end == std::string::npos) return "";
+    const std::size_t start = text.rfind('/', end) + 1;
+    return text.substr(start, end - start);
+  }
+};
+
+std::vector<Entry> read_entries(const fs::path& file) {
+  if (!fs::exists(file))
+    throw InputError(
+        "{} does not exist. CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and `bear -- make` does "
+        "too",
+        file.string());
+  std::vector<Entry> entries;
+  try {
+    for (const nlohmann::json& item : nlohmann::json::parse(read_file(file)).get<nlohmann::json::array_t>()) {
+      const fs::path directory = fs::absolute(file).parent_path() / item.at("directory").get<std::string>();
+      entries.push_back({fs::weakly_canonical(directory / item.at("file").get<std::string>()), directory,
+                         item.contains("arguments") ? "" : item.at("command").get<std::string>(),
+                         item.value("arguments", std::vector<std::string>{})});
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError("{} is no list of compile commands ({}). Configure the build again", file.string(),
+                     error.what());
+  }
+  return entries;
+}
+
+// A header is compiled as the CUDA file that lies nearest to it.
+const Entry* nearest_cuda(const std::vector<Entry>& entries, const fs::path& header) {
+  const auto nearness = [&](const Entry& entry) {
+    const std::string own = entry.file.string();
+    return std::pair(kind_of(entry.file) == FileKind::cuda,
+                     std::ranges::mismatch(own, header.native()).in1 - own.begin());
+  };
+  return entries.empty() ? nullptr : &*std::ranges::max_element(entries, {}, nearness);
+}
+
+const Entry& entry_for(const std::vector<Entry>& entries, const fs::path& file, const fs::path& database) {
+  const fs::path whole = fs::weakly_canonical(fs::absolute(file));
+  const auto own = std::ranges::find(entries, whole, &Entry::file);
+  const Entry* const entry = own != entries.end()                ? &*own
+                             : kind_of(file) == FileKind::header ? nearest_cuda(entries, whole)
+                                                                 : nullptr;
+  if (entry == nullptr)
+    throw InputError("{} does not say how to compile {}. Add it to the build, or configure again",
+                     database.string(), file.string());
+  if (own == entries.end()) {
+    fmt::print(stderr, "warpfit: {} takes the flags of {}\n", file.string(), entry->file.string());
+  } else if (const auto ways = std::ranges::count(entries, whole, &Entry::file); ways > 1) {
+    fmt::print(stderr, "warpfit: {} is compiled in {} ways, and takes the first. --cmake-target chooses\n",
+               file.string(), ways);
+  }
+  return *entry;
+}
+
+void add_flags(Sources& sources, const Entry& entry) {
+  BuildFlags flags = flags_of_command(
+      entry.arguments.empty() ? split_command(entry.command) : entry.arguments, entry.directory);
+  sources.own_flags.push_back(std::move(flags.own));
+  for (const std::string& flag : flags.shared) {
+    if (std::ranges::count(sources.flags, flag) == 0) sources.flags.push_back(flag);
+  }
+}
+
+void add_target(Sources& sources, const std::vector<Entry>& entries, const std::string& target,
+                const fs::path& database) {
+  std::vector<std::string> names;
+  for (const Entry& entry : entries) {
+    const auto is_same = [&](const fs::path& file) {
+      return fs::weakly_canonical(fs::absolute(file)) == entry.file;
+    };
+    // A build with several configurations lists a file once for each.
+    if (names.emplace_back(entry.cmake_target()) != target || std::ranges::any_of(sources.files, is_same))
+      continue;
+    // CMake's own stub for a precompiled header is no part of the program.
+    if (entry.file.filename().string().starts_with("cmake_pch.")) continue;
+    const fs::path near = entry.file.lexically_relative(fs::current_path());
+    sources.files.push_back(*near.begin() == ".." ? entry.file : near);
+    add_flags(sources, entry);
+  }
+  if (std::ranges::count(names, target) == 0)
+    throw InputError("{} has no CMake target {}.{}", database.string(), target, did_you_mean(target, names));
+}
+
+}  // namespace
+
+void take_from_build(Sources& sources, const fs::path& database,
+                     const std::vector<std::string>& cmake_targets) {
+  const fs::path file = fs::is_directory(database) ? database / "compile_commands.json" : database;
+  const std::vector<Entry> entries = read_entries(file);
+  for (const fs::path& source : sources.files) {
+    if (is_binary(source)) {
+      sources.own_flags.emplace_back();
+    } else {
+      add_flags(sources, entry_for(entries, source, file));
+    }
+  }
+  for (const std::string& target : cmake_targets) add_target(sources, entries, target, file);
+}
+
+}  // namespace warpfit

@@ -1,0 +1,109 @@
+#include "build/cpu_build.hpp"
+
+#include <regex>
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include "build/build.hpp"
+#include "build/file_kinds.hpp"
+#include "build/nvcc.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+
+namespace warpfit {
+namespace {
+
+struct Symbols {
+  std::set<std::string> defined;
+  std::set<std::string> undefined;
+};
+
+Symbols symbols_of(const std::vector<fs::path>& files) {
+  Symbols symbols;
+  for (const fs::path& file : files) {
+    std::istringstream lines(
+        run_quietly({{"nm", "-P", file.extension() == ".so" ? "-D" : "-g", file.string()}}).output);
+    for (std::string line, name, kind; std::getline(lines, line);) {
+      if (std::istringstream(line) >> name >> kind)
+        (kind == "U" ? symbols.undefined : symbols.defined).insert(name);
+    }
+  }
+  return symbols;
+}
+
+// Defines what the objects call and the shim lacks, so that it matters only if the call is made.
+std::string missing_functions(const Symbols& symbols) {
+  static const std::regex needs_gpu(
+      "(__cuda|cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|nccl|nvrtc|nvjpeg|nvml|npp[is]?)["
+      "A-Z]\\w*");
+  std::string code = "void warpfit_not_covered(const char*);\nvoid** __cudaRegisterFatBinary(void*);\n";
+  for (const std::string& name : symbols.undefined) {
+    if (symbols.defined.contains(name) || !std::regex_match(name, needs_gpu)) continue;
+    const bool is_per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
+    const std::string plain = is_per_thread ? name.substr(0, name.rfind('_')) : name;
+    if (name.starts_with("__cudaRegisterLinkedBinary")) {
+      // What the device linker would write for -rdc. The shim links the PTX itself.
+      code += fmt::format(
+          "void {}(void (*enter)(void**), void* code) {{ enter(__cudaRegisterFatBinary(code)); }}\n", name);
+    } else if (symbols.defined.contains(plain)) {
+      code += fmt::format(
+          "void {0}(void);\nstatic void (*find_{1}(void))(void) {{ return {0}; }}\nvoid {1}(void) "
+          "__attribute__((ifunc(\"find_{1}\")));\n",
+          plain, name);
+    } else {
+      code += fmt::format("void {}(void) {{ warpfit_not_covered(\"{}\"); }}\n", name, plain);
+    }
+  }
+  return code;
+}
+
+fs::path link_to_shim(std::vector<fs::path> objects, const Sources& sources) {
+  objects.push_back(installed_file("lib/libwarpfit_cudart.so"));
+  const Symbols symbols = symbols_of(objects);
+  if (!symbols.defined.contains("main")) {
+    throw InputError(
+        "{} has no main. Say how to launch its kernel: --launch 'kernel<<<grid, block>>>(arguments)'",
+        sources.files.front().string());
+  }
+  objects.insert(objects.end() - 1, compile(cached_text("missing.c", missing_functions(symbols)), "-c", {}));
+  std::vector<std::string> flags = sources.flags;
+  flags.insert(flags.end(), {"--cudart=none", "--cudadevrt=none", "--no-device-link", "-lpthread", "-ldl"});
+  return link(objects, flags);
+}
+
+}  // namespace
+
+std::vector<Kernel> optimised_kernels(Sources sources, int capability) {
+  sources.flags = without_gpu_flags(sources.flags);
+  return compile_kernels(sources, capability).kernels;
+}
+
+CpuProgram build_for_cpu(const Sources& sources, int capability, Purpose purpose) {
+  Sources optimised = sources;
+  optimised.flags = without_gpu_flags(sources.flags);
+  const int target = nearest_compilable(capability);
+  Sources debug = optimised;
+  debug.flags.insert(debug.flags.end(), {purpose == Purpose::checking ? "-G" : "-lineinfo", "-no-compress",
+                                         fmt::format("-arch=compute_{}", target),
+                                         fmt::format("-code=compute_{}", target), host_line_flag});
+
+  const std::vector<Unit> units = units_of(debug, target);
+  std::vector<fs::path> objects(units.size());
+  CpuProgram program;
+  parallel_for(units.size() + 1, std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
+    if (index > 0) {
+      objects[index - 1] = compile(units[index - 1].file, "-c", units[index - 1].flags);
+      return;
+    }
+    for (const Kernel& kernel : optimised_kernels(sources, target))
+      program.resources.push_back({kernel.symbol, kernel.resources});
+  });
+  for (const fs::path& file : sources.files) {
+    if (is_binary(file)) objects.push_back(fs::absolute(file));
+  }
+  program.file = link_to_shim(std::move(objects), optimised);
+  return program;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "build/kernels.hpp"
+#include "launch/checked.hpp"
+
+namespace warpfit {
+
+// A program that is linked to the runtime's shim, and holds its kernels as PTX.
+struct CpuProgram {
+  fs::path file;
+  std::vector<KernelResources> resources;  // from the optimised build, which is what a GPU would launch
+};
+
+// As build_for_cpu compiles them for their resources.
+std::vector<Kernel> optimised_kernels(Sources sources, int capability);
+
+// The optimiser erases faults, and only its code tells what a launch costs.
+enum class Purpose { checking, counting };
+
+// The capability takes the place of any architecture among the flags.
+CpuProgram build_for_cpu(const Sources& sources, int capability, Purpose purpose);
+
+}  // namespace warpfit

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "source/rewrite.hpp"
+#include "trace/request.hpp"
+#include "tune/site.hpp"
+#include "tune/tuning.hpp"
+
+namespace warpfit {
+
+// What a change does to one site.
+struct SiteChange {
+  std::size_t site = 0;
+  Pick pick{};
+  std::vector<std::size_t> originals{};  // the site's launches, in the pick's order
+  std::vector<Launch> launches{};        // what becomes of each
+  int block_argument = -1;               // that the source ties to the block, or none
+};
+
+// The smallest part of a patch: it is kept or dropped whole.
+struct Change {
+  std::vector<SiteChange> sites{};
+  std::vector<source::Rewrite> rewrites{};
+  // What no edit can do is tried by these.
+  std::map<std::string, std::string> definitions{};
+  std::vector<ShapeOverride> overrides{};
+  std::string why_no_edit{};
+
+  std::string setting{};  // "TILE=32", where it changes a constant that takes a build
+  bool resizes = false;
+  std::string gap{};      // why it is only a suggestion
+  std::string failure{};  // why it was dropped
+
+  bool is_edit() const { return why_no_edit.empty(); }
+};
+
+using Changes = std::vector<Change*>;
+
+}  // namespace warpfit

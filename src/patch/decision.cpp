@@ -1,0 +1,156 @@
+#include "patch/decision.hpp"
+
+#include "support/interrupt.hpp"
+
+namespace warpfit {
+namespace {
+
+class Decider {
+ public:
+  explicit Decider(const TuningJob& job) : job_(job) {}
+
+  Decision decide(Changes changes) {
+    // With a change dropped, the rest make another program, which must pass too.
+    while (!changes.empty()) {
+      decision_ = {};
+      keep_what_passes(changes);
+      if (decision_.kept.empty() || !job_.program->runner().has_gpu() || interrupted()) break;
+      time();
+      changes = decision_.kept;
+      if (std::erase_if(changes, [](const Change* change) { return !change->failure.empty(); }) == 0) break;
+      decision_ = {};
+    }
+    for (Change* change : decision_.kept) {
+      if (interrupted()) change->gap = "the run was interrupted";
+      if (change->gap.empty()) change->gap = gap_;
+    }
+    return decision_;
+  }
+
+ private:
+  static std::vector<ShapeOverride> overrides_of(const Changes& changes) {
+    std::vector<ShapeOverride> overrides;
+    for (const Change* change : changes)
+      overrides.insert(overrides.end(), change->overrides.begin(), change->overrides.end());
+    return overrides;
+  }
+
+  Allowance allowance_for(const Changes& changes) const {
+    Allowance allowance{.tolerance = job_.bench.options.tolerance};
+    for (const Change* change : changes) {
+      allowance.resizes |= change->resizes;
+      for (const SiteChange& own : change->sites)
+        allowance.reorders |= own.pick.match.kind != Verdict::Kind::identical;
+    }
+    allowance.prints =
+        std::ranges::any_of(job_.launches, [&](const Launch& launch) { return job_.bench.prints(launch); });
+    return allowance;
+  }
+
+  // What ran must be what the replays verified. An edit may lie in code that this build leaves out.
+  void require_effect(const Changes& changes, const Trace& trace) const {
+    const std::vector<Launch>& launches = trace.capture.launches;
+    const std::vector<Site> sites = sites_of(launches);
+    for (const Change* change : changes) {
+      for (const SiteChange& own : change->sites) {
+        const Shape& before = job_.launches[own.originals[0]].shape;
+        const Shape& wanted = own.launches[0].shape;
+        const auto site = std::ranges::find_if(
+            sites, [&](const Site& other) { return other.is_same(job_.sites[own.site]); });
+        if (site == sites.end() || std::ranges::none_of(site->launches, [&](std::size_t index) {
+              return launches[index].shape.block == wanted.block &&
+                     (wanted == before || launches[index].shape != before);
+            }))
+          throw Error("it does not give {} the shape {}", job_.sites[own.site].kernel, to_string(wanted));
+      }
+    }
+  }
+
+  // Gives the reason where the program does not pass.
+  std::string try_with(const Changes& changes) {
+    try {
+      job_.show("building and running the patched program");
+      Executable executable = job_.program->build(changes, false);
+      Trace trace =
+          job_.program->run(executable, {.takes_snapshots = false, .overrides = overrides_of(changes)});
+      const Comparison result = job_.program->compare(trace, allowance_for(changes));
+      if (!result.difference.empty()) return "changes the program's results: " + result.difference;
+      require_effect(changes, trace);
+      executable_ = std::move(executable);
+      trace_ = std::move(trace);
+      gap_ = result.gap;
+      return "";
+    } catch (const Error& error) {
+      return fmt::format("cannot be used: {}", error.what());
+    }
+  }
+
+  // By halves, so that one fault among many changes takes few builds.
+  void keep_what_passes(const Changes& changes) {
+    Changes all = decision_.kept;
+    all.insert(all.end(), changes.begin(), changes.end());
+    const std::string failure = interrupted() ? "" : try_with(all);
+    if (failure.empty() || interrupted()) {
+      decision_.kept = all;
+    } else if (changes.size() == 1) {
+      changes[0]->failure = failure;
+    } else {
+      const auto middle = changes.begin() + std::ssize(changes) / 2;
+      keep_what_passes({changes.begin(), middle});
+      keep_what_passes({middle, changes.end()});
+    }
+  }
+
+  void time() {
+    job_.show("timing the patched program");
+    const std::vector<Snapshot>& snapshots =
+        job_.launches[decision_.kept[0]->sites[0].originals[0]].snapshots;
+    ThrottleWatch throttling(snapshots[0].context.gpu_uuid);
+    const Timing& timing = decision_.timing.emplace(time_in_turns(
+        *job_.program, job_.sites, *executable_, overrides_of(decision_.kept), *trace_, throttling));
+    Change* weakest = nullptr;
+    double least_saving = std::numeric_limits<double>::infinity();
+    for (Change* change : decision_.kept) {
+      double before = 0;
+      double after = 0;
+      double after_at_worst = 0;
+      for (SiteChange& own : change->sites) {
+        const Duel& duel = timing.sites[own.site];
+        before += duel.original_microseconds;
+        after += duel.original_microseconds / duel.speedup.value;
+        after_at_worst += duel.original_microseconds / duel.speedup.low;
+        take_time(own, duel);
+      }
+      if (before < 1.01 * after || before <= after_at_worst) change->failure = "gains nothing in the program";
+      if (before - after < least_saving) std::tie(weakest, least_saving) = std::pair(change, before - after);
+    }
+    // A launch may gain, and leave the cache worse for the next.
+    const auto is_dropped = [](const Change* change) { return !change->failure.empty(); };
+    if (timing.kernels.speedup.value < 0.995 && std::ranges::none_of(decision_.kept, is_dropped))
+      weakest->failure = "slows the program's other kernels";
+  }
+
+  void take_time(SiteChange& change, const Duel& site) const {
+    change.pick.speedup = site.speedup.value;
+    for (std::size_t index = 0; index < change.originals.size(); ++index) {
+      const Launch& launch = job_.launches[change.originals[index]];
+      const double share = launch.total_microseconds / job_.sites[change.site].microseconds /
+                           static_cast<double>(launch.count);
+      change.pick.duels[index] = {share * site.original_microseconds, share * site.challenger_microseconds,
+                                  site.speedup};
+    }
+  }
+
+  const TuningJob& job_;
+  Decision decision_;
+  // Of the last version that passed.
+  std::optional<Executable> executable_;
+  std::optional<Trace> trace_;
+  std::string gap_;
+};
+
+}  // namespace
+
+Decision decide(const TuningJob& job, Changes changes) { return Decider(job).decide(std::move(changes)); }
+
+}  // namespace warpfit

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "patch/program.hpp"
+
+namespace warpfit {
+
+// What each step of tuning a program works on.
+struct TuningJob {
+  const Bench& bench;
+  const std::vector<Launch>& launches;
+  const std::vector<Site>& sites;
+  std::vector<bool> is_wanted;  // by site
+  Program* program;             // null for a binary or a capture
+  ShowProgress show;
+  // For a machine with no GPU: the time of one launch. It throws Error for a launch that is faulty.
+  std::function<double(const Launch&)> predict{};
+
+  bool has_launch_line() const {
+    return program != nullptr && !program->executable().sources.launch_line.empty();
+  }
+  double wanted_microseconds() const {
+    double sum = 0;
+    for (std::size_t site = 0; site < sites.size(); ++site)
+      sum += is_wanted[site] ? sites[site].microseconds : 0;
+    return sum;
+  }
+  double microseconds_saved(const Change& change) const {
+    double sum = 0;
+    for (const SiteChange& own : change.sites)
+      sum += sites[own.site].microseconds * (1 - 1 / own.pick.speedup);
+    return sum;
+  }
+};
+
+}  // namespace warpfit

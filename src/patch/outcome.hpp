@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include "source/edits.hpp"
+#include "tune/race.hpp"
+#include "tune/site.hpp"
+
+// What tuning a program comes to.
+namespace warpfit {
+
+// For one launch. Only its site's lead has trials.
+struct Tuning {
+  Launch best;  // the original where nothing beats it
+  Duel duel{};
+  Verdict match{};
+  std::string setting{};  // of the constants that `best` needs
+  int block_argument = -1;
+  std::string usage{};
+  bool has_free_grid = false;
+  Cache cache = Cache::flushed;
+  std::vector<Trial> trials{};
+  std::vector<std::string> notes{};
+  std::uint64_t bytes_moved = 0;  // 0 where unknown
+};
+
+struct LaunchOutcome {
+  std::optional<Tuning> tuning{};
+  std::string skip_reason{};  // why there is none
+  std::vector<Finding> findings{};
+};
+
+struct SiteOutcome {
+  Site site;
+  std::size_t lead = 0;
+  // What the patch does to it.
+  double speedup = 1;
+  std::vector<std::string> changes{};
+  // Of its `best`.
+  std::string advice{};  // the change in words, where the patch does not hold it
+  std::string gap{};     // why that is only a suggestion
+  std::uint64_t launches_verified = 0;
+};
+
+struct Patch {
+  std::vector<source::Edit> edits{};
+  source::Texts before{};  // of all the user's files
+  std::string diff{};
+  Duel kernels{};
+  std::optional<Duel> wall{};
+  bool was_throttled = false;
+  std::string gap{};  // why it is only a suggestion
+};
+
+struct VariantOutcome {
+  std::string setting;
+  double speedup = 0;     // of all tuned launches together
+  std::string failure{};  // why it cannot be used
+};
+
+struct ProgramOutcome {
+  std::vector<LaunchOutcome> launches{};
+  std::vector<SiteOutcome> sites{};  // those that were wanted
+  Patch patch{};                     // verified on the whole program
+  Patch suggestion{};
+  std::vector<VariantOutcome> variants{};
+};
+
+}  // namespace warpfit

@@ -1,0 +1,107 @@
+#include "patch/program.hpp"
+
+#include <future>
+#include <sstream>
+
+#include "source/constants.hpp"
+#include "support/interrupt.hpp"
+
+namespace warpfit {
+namespace {
+
+std::string first_error(const std::string& build_log) {
+  std::istringstream lines(build_log);
+  for (std::string line; std::getline(lines, line);) {
+    if (const std::size_t at = line.find("error"); at != std::string::npos) return line.substr(at);
+  }
+  return build_log;
+}
+
+}  // namespace
+
+Program::Program(Runner& runner, Sources sources, int capability, const std::vector<Choices>& varied)
+    : runner_(runner) {
+  const auto read_sources = [&] {
+    files_.emplace(sources, capability);
+    codebase_.emplace(files_->texts, defined_by_flags(sources));
+  };
+  if (varied.empty()) {
+    auto reading = std::async(std::launch::async, read_sources);
+    executable_ = runner.build(sources);
+    reading.get();
+    return;
+  }
+  read_sources();
+  for (const auto& [name, values] : varied) {
+    if (!codebase_->mentions(name))
+      throw InputError("--vary {0}: the sources never mention {0}. Name a macro or a constant", name);
+    if (defined_by_flags(sources).contains(name) || !source::constants_named(*codebase_, name).empty())
+      continue;
+    if (!codebase_->declarations_named(name).empty())
+      throw InputError(
+          "--vary {0}: {0} gets its value at run time. Name a macro, or a variable that is set once", name);
+    sources.flags.push_back(fmt::format("-D{}={}", name, values[0]));
+  }
+  executable_ = runner.build(sources);
+}
+
+const Trace& Program::trace(const std::string& kernels) {
+  kernels_ = kernels;
+  return original_.emplace(
+      runner_.run(executable_, {.kernels = kernels, .readback_store = runner_.readback_store()}));
+}
+
+std::vector<source::Edit> Program::edits_for(const Changes& changes) const {
+  std::vector<source::Rewrite> rewrites;
+  for (const Change* change : changes)
+    rewrites.insert(rewrites.end(), change->rewrites.begin(), change->rewrites.end());
+  return source::edits_for(*codebase_, rewrites);
+}
+
+Executable Program::build(const Changes& changes, bool needs_ptx) const {
+  const std::vector<source::Edit> edits = edits_for(changes);
+  Sources sources = with_texts(executable_.sources, *files_, source::edited_for_build(files_->texts, edits));
+  for (const Change* change : changes) {
+    for (const auto& [name, value] : change->definitions) change_definition(sources, name, value);
+  }
+  if (edits.empty() && sources.flags == executable_.sources.flags &&
+      sources.own_flags == executable_.sources.own_flags)
+    return executable_;
+  try {
+    return runner_.build(sources, needs_ptx);
+  } catch (const InputError& error) {
+    throw Error("the build fails: {}", first_error(error.what()));
+  }
+}
+
+Trace Program::run(const Executable& executable, TraceRequest request) {
+  request.readback_store = runner_.readback_store();
+  return runner_.run(executable, std::move(request), most_seconds());
+}
+
+Comparison Program::compare(const Runs& runs, const Allowance& allowance) const {
+  const Capture& before = runs.original.capture;
+  const Capture& after = runs.changed.capture;
+  if (runs.changed.seconds > most_seconds()) return {"it does not end"};
+  if (after.exit_code != before.exit_code && after.exit_code != runs.repeat.capture.exit_code)
+    return {fmt::format("it exits with {} in place of {}", after.exit_code, before.exit_code)};
+  if (after.losses.size() > before.losses.size()) return {after.losses.back()};
+  Comparison result = compare_readbacks(runs, allowance, runner_.readback_store());
+  if (result.difference.empty()) result.difference = compare_outputs(runs, allowance).difference;
+  constexpr int least_signal_code = 128;
+  if (!before.losses.empty() || before.exit_code > least_signal_code)
+    result.gap = "the original's own run is incomplete";
+  return result;
+}
+
+Comparison Program::compare(const Trace& changed, const Allowance& allowance) {
+  if (!repeat_) {
+    // Only a difference raises the question of what varies anyway.
+    Comparison result = compare({*original_, *original_, changed}, allowance);
+    if (result.difference.empty() || interrupted()) return result;
+    repeat_ = run(executable_, {.takes_snapshots = false});
+  }
+  return compare({*original_, *repeat_, changed}, allowance);
+}
+
+}  // namespace warpfit

@@ -1,0 +1,94 @@
+#include "patch/timing.hpp"
+
+#include "support/interrupt.hpp"
+
+namespace warpfit {
+namespace {
+
+void take_times(const Capture& timed, std::vector<Launch>& launches) {
+  std::map<std::tuple<std::string, Shape, std::string>, std::pair<double, double>> totals;
+  for (const Launch& launch : timed.launches) {
+    auto& [microseconds, count] = totals[{launch.symbol, launch.shape, launch.label}];
+    microseconds += launch.total_microseconds;
+    count += static_cast<double>(launch.count);
+  }
+  for (Launch& launch : launches) {
+    if (const auto found = totals.find({launch.symbol, launch.shape, launch.label}); found != totals.end())
+      launch.total_microseconds =
+          found->second.first / found->second.second * static_cast<double>(launch.count);
+  }
+}
+
+// Microseconds of each site, then of all kernels, then of the whole run.
+using Sample = std::vector<double>;
+
+Sample sample_of(const Trace& timed, std::vector<Launch> launches, const std::vector<Site>& sites) {
+  take_times(timed.capture, launches);
+  Sample sample(sites.size() + 1);
+  for (const Site& own : sites_of(launches)) {
+    const auto site = std::ranges::find_if(sites, [&](const Site& other) { return other.is_same(own); });
+    if (site != sites.end()) sample[site - sites.begin()] += own.microseconds;
+    sample.back() += own.microseconds;
+  }
+  sample.push_back(1e6 * timed.seconds);
+  return sample;
+}
+
+using Turns = std::vector<std::array<Sample, 2>>;
+
+Duel duel_in(const Turns& turns, std::size_t column) {
+  std::array<std::vector<double>, 3> values;
+  for (const auto& [before, after] : turns) {
+    values[0].push_back(before[column]);
+    values[1].push_back(after[column]);
+    values[2].push_back(after[column] > 0 ? before[column] / after[column] : 1);
+  }
+  return {median(values[0]), median(values[1]), estimate_median(values[2])};
+}
+
+}  // namespace
+
+Timing time_in_turns(Program& program, const std::vector<Site>& sites, const Executable& changed,
+                     const std::vector<ShapeOverride>& overrides, const Trace& changed_trace,
+                     ThrottleWatch& throttling) {
+  constexpr int least_turns = 2;
+  constexpr int most_turns = 9;
+  constexpr double most_seconds = 7;
+  constexpr double wanted_width = 0.02;
+  Turns steady;
+  Turns all;
+  double seconds = 0;
+  for (int turn = 0; turn < most_turns && (all.empty() || !interrupted()); ++turn) {
+    std::array<Sample, 2> samples;
+    throttling.has_throttled();
+    // Every other turn runs backwards, so that a drift favours neither.
+    for (const bool is_changed : {turn % 2 != 0, turn % 2 == 0}) {
+      const TraceRequest request{.takes_snapshots = false,
+                                 .overrides = is_changed ? overrides : std::vector<ShapeOverride>{}};
+      const Trace timed =
+          program.runner().run(is_changed ? changed : program.executable(), request, program.most_seconds());
+      samples[is_changed ? 1 : 0] =
+          sample_of(timed, (is_changed ? changed_trace : program.original()).capture.launches, sites);
+      seconds += timed.seconds;
+    }
+    all.push_back(samples);
+    if (!throttling.has_throttled()) steady.push_back(samples);
+    if (std::cmp_less(steady.size(), least_turns) && (turn + 1 < least_turns || seconds < 2 * most_seconds))
+      continue;
+    if (seconds * (turn + 2) / (turn + 1) > most_seconds) break;
+    const Estimate speedup = duel_in(steady, sites.size()).speedup;
+    if (speedup.high - speedup.low < wanted_width * speedup.value / (steady.size() == 2 ? 4 : 1)) break;
+  }
+  const Turns& turns = steady.empty() ? all : steady;
+  Timing timing{{}, duel_in(turns, sites.size()), duel_in(turns, sites.size() + 1), steady.empty()};
+  for (std::size_t site = 0; site < sites.size(); ++site) timing.sites.push_back(duel_in(turns, site));
+  return timing;
+}
+
+void time_undisturbed(Program& program, std::vector<Launch>& launches) {
+  take_times(
+      program.runner().run(program.executable(), {.takes_snapshots = false}, program.most_seconds()).capture,
+      launches);
+}
+
+}  // namespace warpfit

@@ -1,0 +1,205 @@
+#include "patch/tune_program.hpp"
+
+#include "patch/constants.hpp"
+#include "patch/decision.hpp"
+
+namespace warpfit {
+namespace {
+
+const SiteChange* part_for(const Change& change, std::size_t site) {
+  const auto own = std::ranges::find(change.sites, site, &SiteChange::site);
+  return own == change.sites.end() ? nullptr : &*own;
+}
+
+bool overlap(const Change& one, const Change& other) {
+  return std::ranges::any_of(one.sites,
+                             [&](const SiteChange& own) { return part_for(other, own.site) != nullptr; });
+}
+
+// A constant takes the place of the shapes at its sites where it saves as much. One value of --vary is kept
+// at most.
+void admit_constants(const TuningJob& job, Changes constants, Changes& changes) {
+  std::ranges::stable_sort(constants, std::greater(),
+                           [&](const Change* own) { return job.microseconds_saved(*own); });
+  for (Change* constant : constants) {
+    double before = 0;
+    double rivals = 0;
+    bool is_taken = false;
+    for (const SiteChange& own : constant->sites) before += job.sites[own.site].microseconds;
+    for (const Change* other : changes) {
+      if (!overlap(*constant, *other)) continue;
+      is_taken |= !other->setting.empty();
+      if (other->is_edit() || job.has_launch_line()) rivals += job.microseconds_saved(*other);
+    }
+    const double saved = job.microseconds_saved(*constant);
+    if (is_taken || saved < 0.01 * before || before - saved > 1.01 * (before - rivals) ||
+        (!constant->gap.empty() && saved < 1.03 * rivals))
+      continue;
+    std::erase_if(changes, [&](const Change* other) {
+      return overlap(*constant, *other) &&
+             (other->is_edit() || !constant->is_edit() || job.microseconds_saved(*other) < 1.03 * saved);
+    });
+    changes.push_back(constant);
+  }
+}
+
+Changes those(const Changes& changes, const std::function<bool(const Change&)>& holds) {
+  Changes found;
+  std::ranges::copy_if(changes, std::back_inserter(found),
+                       [&](const Change* change) { return holds(*change); });
+  return found;
+}
+
+Patch patch_of(const TuningJob& job, const Decision& decision) {
+  double before = 0;
+  for (const Site& site : job.sites) before += site.microseconds;
+  Patch patch{.kernels = {before, before}};
+  if (decision.kept.empty()) return patch;
+  patch.edits = job.program->edits_for(decision.kept);
+  patch.before = job.program->texts();
+  patch.diff = source::unified_diff(patch.before, source::edited(patch.before, patch.edits));
+  for (const Change* change : decision.kept) {
+    patch.kernels.challenger_microseconds -= job.microseconds_saved(*change);
+    if (patch.gap.empty()) patch.gap = change->gap;
+  }
+  const double speedup = before / patch.kernels.challenger_microseconds;
+  patch.kernels.speedup = {speedup, speedup, speedup};
+  if (const auto& timing = decision.timing)
+    std::tie(patch.kernels, patch.wall, patch.was_throttled) =
+        std::tie(timing->kernels, timing->wall, timing->was_throttled);
+  return patch;
+}
+
+std::vector<std::string> kinds_of(const TuningJob& job, const Change& change, const SiteChange& own) {
+  const Shape& before = job.launches[own.originals[0]].shape;
+  const Shape& after = own.launches[0].shape;
+  // A grid that only follows its block is no change of its own.
+  const double threads = static_cast<double>(after.threads()) / static_cast<double>(before.threads());
+  std::vector<std::string> kinds;
+  if (after.block != before.block) kinds.emplace_back("block");
+  if (after.grid != before.grid && (after.block == before.block || threads < 0.8 || threads > 1.25))
+    kinds.emplace_back("grid");
+  if (!change.setting.empty()) kinds.emplace_back("constant");
+  return kinds;
+}
+
+void note_failure(const Change& change, const SiteChange& own, Tuning& lead) {
+  const Shape& shape = own.launches[0].shape;
+  lead.notes.push_back(fmt::format("{} was dropped, since it {}",
+                                   change.setting.empty() ? to_string(shape) : change.setting,
+                                   change.failure));
+  const auto trial = std::ranges::find(lead.trials, shape, &Trial::shape);
+  if (change.setting.empty() && trial != lead.trials.end() && change.failure.starts_with("changes"))
+    trial->verdict = {Verdict::Kind::wrong, change.failure};
+}
+
+void add_site(const TuningJob& job, std::size_t site, const SiteSearch& search, const Changes& changes,
+              ProgramOutcome& outcome) {
+  SiteOutcome result{job.sites[site], search.lead};
+  for (const std::size_t index : job.sites[site].launches) {
+    const Launch& launch = job.launches[index];
+    const double microseconds = index == search.lead && search.tuning && launch.total_microseconds == 0
+                                    ? search.tuning->microseconds
+                                    : launch.total_microseconds / static_cast<double>(launch.count);
+    LaunchOutcome& own = outcome.launches[index];
+    own.skip_reason = search.tuning || launch.skip_reason.empty() ? search.skip_reason : launch.skip_reason;
+    if (const auto& tuning = search.tuning) {
+      own.tuning = {.best = launch,
+                    .duel = {microseconds, microseconds},
+                    .usage = describe(tuning->usage, launch.shape),
+                    .has_free_grid = tuning->usage.first_free_axis() >= 0,
+                    .cache = tuning->cache};
+    }
+  }
+  LaunchOutcome& lead = outcome.launches[search.lead];
+  lead.findings = search.findings;
+  if (const auto& tuning = search.tuning)
+    std::tie(lead.tuning->trials, lead.tuning->notes, lead.tuning->bytes_moved) =
+        std::tie(tuning->trials, tuning->notes, tuning->bytes_moved);
+
+  // Edits come first, so that faster advice has the last word on `best`.
+  for (const Change* change : changes) {
+    const SiteChange* const own = part_for(*change, site);
+    if (own == nullptr) continue;
+    if (!change->failure.empty()) {
+      if (lead.tuning) note_failure(*change, *own, *lead.tuning);
+      continue;
+    }
+    const bool is_patched = change->is_edit() && change->gap.empty();
+    if (!is_patched && own->pick.speedup <= result.speedup && !result.changes.empty()) continue;
+    if (is_patched)
+      std::tie(result.speedup, result.changes) = std::pair(own->pick.speedup, kinds_of(job, *change, *own));
+    result.gap = change->gap;
+    result.launches_verified =
+        job.program != nullptr && change->gap.empty() ? result.site.count : own->pick.launches_verified;
+    if (!change->is_edit()) {
+      result.advice =
+          fmt::format("launch it with {}{}. The patch cannot, since {}", to_string(own->launches[0].shape),
+                      change->setting.empty() ? "" : " and " + change->setting, change->why_no_edit);
+    }
+    for (std::size_t index = 0; index < own->originals.size(); ++index) {
+      std::optional<Tuning>& tuning = outcome.launches[own->originals[index]].tuning;
+      if (!tuning) continue;
+      std::tie(tuning->best, tuning->duel, tuning->match, tuning->setting, tuning->block_argument) =
+          std::tie(own->launches[index], own->pick.duels[index], own->pick.match, change->setting,
+                   own->block_argument);
+    }
+  }
+  if (job.is_wanted[site] || !result.changes.empty()) outcome.sites.push_back(std::move(result));
+}
+
+}  // namespace
+
+ProgramOutcome tune_program(const TuningJob& job, const std::vector<Choices>& varied) {
+  std::vector<SiteSearch> searches;
+  searches.reserve(job.sites.size());
+  Changes changes;
+  for (std::size_t site = 0; site < job.sites.size(); ++site) {
+    job.show(fmt::format("[{}/{}] {:.32}", site + 1, job.sites.size(), job.sites[site].kernel));
+    SiteSearch& search = searches.emplace_back(
+        job.is_wanted[site] ? search_site(job, site) : SiteSearch{.lead = job.sites[site].launches[0]});
+    if (search.edit) changes.push_back(&*search.edit);
+    if (search.advice) changes.push_back(&*search.advice);
+  }
+
+  ProgramOutcome outcome{.launches = std::vector<LaunchOutcome>(job.launches.size())};
+  std::vector<Change> constants;
+  if (job.program == nullptr) {
+    outcome.patch = patch_of(job, {});
+  } else {
+    constants = vary_constants(job, varied);
+    const std::size_t asked_for = constants.size();
+    std::ranges::move(search_constants(job, searches, varied), std::back_inserter(constants));
+    Changes usable;
+    for (Change& constant : constants) {
+      if (constant.failure.empty()) usable.push_back(&constant);
+    }
+    admit_constants(job, usable, changes);
+    std::ranges::stable_sort(changes, std::greater(), &Change::is_edit);
+
+    const Changes doubted =
+        those(changes, [](const Change& own) { return own.is_edit() && !own.gap.empty(); });
+    Patch patch = patch_of(
+        job, decide(job, those(changes, [](const Change& own) { return own.is_edit() && own.gap.empty(); })));
+    outcome.patch = patch.gap.empty() ? patch : patch_of(job, {});
+    outcome.suggestion = patch_of(job, decide(job, doubted));
+    if (!patch.gap.empty()) outcome.suggestion = std::move(patch);
+    // A launch line's program is its one launch, which the replay has verified.
+    decide(job, those(changes, [&](const Change& own) {
+             return !own.is_edit() && (!job.has_launch_line() || !own.setting.empty() ||
+                                       job.bench.prints(own.sites[0].launches[0]));
+           }));
+
+    const double total = job.wanted_microseconds();
+    for (const Change& own : std::span(constants).first(asked_for)) {
+      const bool is_only_slow = own.failure.starts_with("gains");
+      outcome.variants.push_back(
+          {own.setting, total / (total - job.microseconds_saved(own)), is_only_slow ? "" : own.failure});
+    }
+  }
+  for (std::size_t site = 0; site < job.sites.size(); ++site)
+    add_site(job, site, searches[site], changes, outcome);
+  return outcome;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,94 @@
+#include "replay/cpu/loaded_code.hpp"
+
+#include <algorithm>
+
+#include "cpu/variables.hpp"
+#include "replay/cpu/embedded_ptx.hpp"
+#include "trace/capture.hpp"
+
+namespace warpfit {
+namespace {
+
+std::string ptx_of(const Emulator& emulator, const Snapshot& snapshot) {
+  if (!snapshot.ptx.empty()) return read_file(blob_path(emulator.directory, snapshot.ptx));
+  const std::string ptx = embedded_ptx(read_file(blob_path(emulator.directory, snapshot.cubin)));
+  if (ptx.empty())
+    throw Error("the capture holds no PTX for it: name its source files, or build it with -lineinfo");
+  const fs::path listing = emulator.listings / (fs::path(snapshot.cubin).stem().string() + ".ptx");
+  write_file(listing, ptx);
+  return with_own_lines(ptx, listing.string());
+}
+
+}  // namespace
+
+checks::LaunchLimits limits_of(const Device& device, const Launch& launch) {
+  const int fixed = launch.resources.static_shared;
+  const int opted_in = std::min<int>(static_cast<int>(launch.shape.shared_bytes),
+                                     device.architecture.shared_per_block - fixed);
+  return {device, launch.resources, fixed + launch.shape.shared_bytes > shared_without_opt_in ? opted_in : -1,
+          launch.cooperative};
+}
+
+LoadedCode::LoadedCode(const Emulator& emulator, const Launch& launch, const Snapshot& own,
+                       const Snapshot& memory, const MappedBuffers& buffers)
+    : emulator_(emulator), limits_(limits_of(emulator.device, launch)) {
+  if (volume(launch.cluster) > 1) throw Error("warpfit cannot run thread block clusters");
+  const ptx::Module& module = linkage_.add(ptx::parse_module(ptx_of(emulator, own)));
+  for (std::size_t index = 0; index < memory.buffers.size(); ++index) {
+    const Buffer& buffer = memory.buffers[index];
+    memory_.adopt(buffer.address, buffers.data(index), buffer.bytes).source.name = buffer.symbol;
+    // Another build may size a variable otherwise. If that matters, its results will differ.
+    if (const ptx::Variable* variable = linkage_.find_variable(module, buffer.symbol);
+        variable != nullptr && variable->bytes == buffer.bytes)
+      linkage_.place(*variable, buffer.address);
+  }
+  cpu::place_variables({&module}, linkage_, memory_);
+  const ptx::Function* const entry = linkage_.find_function(module, launch.symbol);
+  if (entry == nullptr) throw Error("the PTX in the capture lacks this kernel");
+  program_.emplace(ptx::prepare_kernel(linkage_, *entry));
+  take_arguments(own, memory);
+  if (!launch.cooperative) return;
+  grid_workspace_ = &memory_.allocate(cpu::Placement::device, 8);
+  grid_workspace_->written.mark(0, grid_workspace_->bytes);
+}
+
+// Another build ran in another process: its scalars are its own, and its pointers become the original's.
+void LoadedCode::take_arguments(const Snapshot& own, const Snapshot& memory) {
+  const ptx::Kernel& kernel = program_->kernel;
+  const auto fits = [](const ptx::Parameter& parameter, const Argument& argument) {
+    return parameter.variable->bytes == argument.size();
+  };
+  if (!std::ranges::equal(kernel.parameters, own.arguments, fits) ||
+      !std::ranges::equal(kernel.parameters, memory.arguments, fits))
+    throw Error("its arguments do not fit the kernel's parameters");
+  std::vector<Argument> arguments = own.arguments;
+  for_each_word(memory.arguments, [&](std::size_t index, std::size_t offset, std::uint64_t word) {
+    if (memory_.near(word) != nullptr) set_word(arguments[index], offset, word);
+  });
+  parameters_.resize(kernel.parameter_bytes);
+  for (std::size_t index = 0; index < arguments.size(); ++index)
+    std::ranges::copy(std::as_bytes(std::span(arguments[index])),
+                      &parameters_[kernel.parameters[index].offset]);
+}
+
+cpu::Job LoadedCode::job(const Shape& shape, const ArgumentOverrides& overrides) {
+  cpu::Job job{.program = *program_,
+               .memory = memory_,
+               .shape = shape,
+               .parameters = parameters_,
+               .sms = static_cast<std::uint32_t>(emulator_.device.sms),
+               .resident_blocks = static_cast<std::uint32_t>(std::max(limits_.resident_blocks(shape), 2)),
+               .instruction_limit = emulator_.request.instruction_limit,
+               .cores = emulator_.request.cores};
+  for (const auto& [argument, value] : overrides) {
+    const ptx::Parameter& parameter = program_->kernel.parameters.at(argument);
+    std::memcpy(&job.parameters[parameter.offset], &value, parameter.variable->bytes);
+  }
+  if (grid_workspace_ != nullptr) {
+    std::memset(grid_workspace_->data, 0, grid_workspace_->bytes);
+    job.grid_workspace = grid_workspace_->address;
+  }
+  return job;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,39 @@
+#include "report/patch_text.hpp"
+
+#include "support/text.hpp"
+
+namespace warpfit {
+
+std::string describe_gain(const Report& report, const Patch& patch) {
+  const Duel& kernels = patch.kernels;
+  std::string text =
+      fmt::format("{} makes the program's kernels {:.2f}x as fast ({} to {}, {}).",
+                  patch.gap.empty() ? "This patch" : "This suggestion", kernels.speedup.value,
+                  format_time(kernels.original_microseconds), format_time(kernels.challenger_microseconds),
+                  report.is_predicted ? "predicted" : "measured");
+  if (patch.wall) {
+    text += fmt::format("\nThe program's wall time goes from {:.2f} s to {:.2f} s.{}",
+                        patch.wall->original_microseconds / 1e6, patch.wall->challenger_microseconds / 1e6,
+                        patch.was_throttled ? " The GPU throttled in every run." : "");
+  }
+  return text + (patch.gap.empty() ? "\nThe patched program was built and run, and gives the same results."
+                                   : fmt::format("\nIt is never written, since {}.", patch.gap));
+}
+
+std::string describe_patches(const Report& report) {
+  std::string text;
+  if (!report.patch.diff.empty()) {
+    text = fmt::format("\n{}\n\n{}\n{}\n", describe_gain(report, report.patch), report.patch.diff,
+                       report.is_applied ? "The files were changed."
+                       : !report.patch_file.empty()
+                           ? "It was written to " + report.patch_file + ", for git apply."
+                           : "--apply makes this change, and --patch FILE writes it.");
+  } else if (report.is_applied || !report.patch_file.empty()) {
+    text = "\nThe patch is empty.\n";
+  }
+  if (!report.suggestion.diff.empty())
+    text += fmt::format("\n{}\n\n{}", describe_gain(report, report.suggestion), report.suggestion.diff);
+  return text;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "run/cpu_run.hpp"
+#include "support/shared_input.hpp"
+#include "trace/capture.hpp"
+#include "trace/readbacks.hpp"
+#include "trace/request.hpp"
+
+namespace warpfit {
+
+// One run of a program, on a GPU or on the CPU.
+struct Trace {
+  Capture capture;
+  std::vector<Readback> readbacks{};
+  std::string output{};  // where it was logged
+  std::string errors{};
+  double seconds = 0;
+};
+
+struct Executable {
+  Sources sources;
+  CpuProgram program;           // on a GPU, only its file
+  std::vector<Kernel> kernels;  // with their PTX, on a GPU
+};
+
+// Builds and runs programs for one machine. Their captures share a directory, and so their blobs.
+class Runner {
+ public:
+  // With no `cpu`, they run on the GPU, with the capture library injected.
+  Runner(const fs::path& directory, int capability, std::optional<CheckRequest> cpu, ProgramOutput output);
+
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  bool has_gpu() const { return !cpu_; }
+  int capability() const { return capability_; }
+  fs::path readback_store() const { return directory_ / "readbacks"; }
+
+  // Only a build whose launches will be replayed needs its PTX. Several builds may run at once.
+  Executable build(const Sources& sources, bool needs_ptx = true) const;
+
+  // A launch line runs once for each combination of its values. A run is killed after `most_seconds`, unless
+  // that is 0.
+  Trace run(const Executable& executable, TraceRequest request, double most_seconds = 0);
+  Trace run(const Process& process, const TraceRequest& request);
+
+ private:
+  void add_run(const std::vector<std::string>& arguments, const std::string& label,
+               const TraceRequest& request, const CpuProgram& program, double most_seconds, Trace& trace);
+
+  fs::path directory_;
+  int capability_;
+  std::optional<CheckRequest> cpu_;
+  ProgramOutput output_;
+  SharedInput input_;
+};
+
+}  // namespace warpfit

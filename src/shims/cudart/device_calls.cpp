@@ -1,0 +1,233 @@
+#include "shims/cudart/allocation.hpp"
+
+using namespace warpfit;
+using namespace warpfit::cudart;
+
+namespace {
+
+// The device table has no bus width. With the memory's clock, this gives the card's own bandwidth.
+constexpr int bus_bits = 512;
+
+void require_device(int device) { require(device == 0, cudaErrorInvalidDevice); }
+
+// As on the data-centre card, where a compute capability has several.
+int single_to_double_ratio(int capability) {
+  switch (capability) {
+    case 20:
+    case 60:
+    case 70:
+    case 80:
+    case 90:
+    case 100: return 2;
+    case 35:
+    case 37: return 3;
+    default: return capability < 30 ? 12 : capability < 50 ? 24 : capability < 80 ? 32 : 64;
+  }
+}
+
+cudaDeviceProp properties() {
+  const Device& device = runtime().device;
+  const Architecture& sm = device.architecture;
+  cudaDeviceProp is{};
+  device.name.copy(is.name, sizeof is.name - 1);
+  is.major = sm.capability / 10;
+  is.minor = sm.capability % 10;
+  is.multiProcessorCount = device.sms;
+  is.totalGlobalMem = total_memory();
+  is.totalConstMem = 64 << 10;
+  is.warpSize = warp_size;
+  is.memPitch = INT32_MAX;
+  is.maxThreadsPerBlock = max_block_threads;
+  for (int axis = 0; axis < 3; ++axis) {
+    is.maxThreadsDim[axis] = static_cast<int>(max_block_extent[axis]);
+    is.maxGridSize[axis] = static_cast<int>(sm.max_grid()[axis]);
+  }
+  is.maxThreadsPerMultiProcessor = sm.warps_per_sm * warp_size;
+  is.maxBlocksPerMultiProcessor = sm.blocks_per_sm;
+  is.regsPerBlock = sm.registers_per_block;
+  is.regsPerMultiprocessor = sm.registers_per_sm;
+  is.sharedMemPerBlock = std::min(shared_without_opt_in, sm.shared_per_block);
+  is.sharedMemPerBlockOptin = sm.shared_per_block;
+  is.sharedMemPerMultiprocessor = sm.shared_per_sm;
+  is.reservedSharedMemPerBlock = sm.shared_reserved();
+  is.textureAlignment = is.surfaceAlignment = 512;
+  is.texturePitchAlignment = 32;
+  is.memoryBusWidth = bus_bits;
+  is.l2CacheSize = nearest_card(device).l2_kib * 1024;
+  is.asyncEngineCount = 2;
+  is.canMapHostMemory = is.concurrentKernels = is.unifiedAddressing = is.hostRegisterSupported = 1;
+  is.canUseHostPointerForRegisteredMem = is.globalL1CacheSupported = is.localL1CacheSupported = 1;
+  is.managedMemory = is.streamPrioritiesSupported = sm.capability >= 30 ? 1 : 0;
+  is.cooperativeLaunch = is.concurrentManagedAccess = is.memoryPoolsSupported =
+      is.computePreemptionSupported = sm.capability >= 60 ? 1 : 0;
+  is.clusterLaunch = sm.capability >= 90 ? 1 : 0;
+  return is;
+}
+
+// Attributes of what the shim lacks, such as textures, are 0.
+std::size_t value_of(cudaDeviceAttr attribute) {
+  const cudaDeviceProp is = properties();
+  if (attribute >= cudaDevAttrMaxBlockDimX && attribute <= cudaDevAttrMaxBlockDimZ)
+    return is.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX];
+  if (attribute >= cudaDevAttrMaxGridDimX && attribute <= cudaDevAttrMaxGridDimZ)
+    return is.maxGridSize[attribute - cudaDevAttrMaxGridDimX];
+  switch (attribute) {
+    case cudaDevAttrMaxThreadsPerBlock: return is.maxThreadsPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlock: return is.sharedMemPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return is.sharedMemPerBlockOptin;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return is.sharedMemPerMultiprocessor;
+    case cudaDevAttrReservedSharedMemoryPerBlock: return is.reservedSharedMemPerBlock;
+    case cudaDevAttrTotalConstantMemory: return is.totalConstMem;
+    case cudaDevAttrWarpSize: return is.warpSize;
+    case cudaDevAttrMaxPitch: return is.memPitch;
+    case cudaDevAttrMaxRegistersPerBlock: return is.regsPerBlock;
+    case cudaDevAttrMaxRegistersPerMultiprocessor: return is.regsPerMultiprocessor;
+    case cudaDevAttrMultiProcessorCount: return is.multiProcessorCount;
+    case cudaDevAttrMaxThreadsPerMultiProcessor: return is.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxBlocksPerMultiprocessor: return is.maxBlocksPerMultiProcessor;
+    case cudaDevAttrComputeCapabilityMajor: return is.major;
+    case cudaDevAttrComputeCapabilityMinor: return is.minor;
+    case cudaDevAttrClockRate: return nearest_card(runtime().device).megahertz * std::size_t{1000};
+    case cudaDevAttrMemoryClockRate:
+      return static_cast<std::size_t>(std::max(runtime().device.gb_per_second, 100.0) * 1e6 * 4 / bus_bits);
+    case cudaDevAttrGlobalMemoryBusWidth: return is.memoryBusWidth;
+    case cudaDevAttrL2CacheSize: return is.l2CacheSize;
+    case cudaDevAttrTextureAlignment: return is.textureAlignment;
+    case cudaDevAttrTexturePitchAlignment: return is.texturePitchAlignment;
+    case cudaDevAttrAsyncEngineCount: return is.asyncEngineCount;
+    case cudaDevAttrManagedMemory: return is.managedMemory;
+    case cudaDevAttrStreamPrioritiesSupported: return is.streamPrioritiesSupported;
+    case cudaDevAttrCooperativeLaunch: return is.cooperativeLaunch;
+    case cudaDevAttrConcurrentManagedAccess: return is.concurrentManagedAccess;
+    case cudaDevAttrMemoryPoolsSupported: return is.memoryPoolsSupported;
+    case cudaDevAttrComputePreemptionSupported: return is.computePreemptionSupported;
+    case cudaDevAttrClusterLaunch: return is.clusterLaunch;
+    case cudaDevAttrSingleToDoublePrecisionPerfRatio: return single_to_double_ratio(10 * is.major + is.minor);
+    case cudaDevAttrGpuOverlap:
+    case cudaDevAttrCanMapHostMemory:
+    case cudaDevAttrConcurrentKernels:
+    case cudaDevAttrUnifiedAddressing:
+    case cudaDevAttrHostRegisterSupported:
+    case cudaDevAttrCanUseHostPointerForRegisteredMem:
+    case cudaDevAttrGlobalL1CacheSupported:
+    case cudaDevAttrLocalL1CacheSupported: return 1;
+    default: require(attribute > 0 && attribute < cudaDevAttrMax); return 0;
+  }
+}
+
+std::size_t& limit_of(cudaLimit limit) {
+  auto& limits = runtime().context.limits;
+  const bool is_gone =
+      limit == cudaLimitDevRuntimeSyncDepth && runtime().device.architecture.capability >= 90;
+  require(static_cast<std::size_t>(limit) < limits.size() && !is_gone, cudaErrorUnsupportedLimit);
+  return limits[limit];
+}
+
+}  // namespace
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  return api([&] { out(count) = 1; });
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  return api([&] { out(device) = 0; });
+}
+
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* /*wanted*/) { return cudaGetDevice(device); }
+
+cudaError_t cudaSetDevice(int device) {
+  return api([&] { require_device(device); });
+}
+
+cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) {
+  return cudaSetDevice(device);
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* result, int device) {
+  return api([&] {
+    require_device(device);
+    out(result) = properties();
+  });
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  return api([&] {
+    require_device(device);
+    out(value) = static_cast<int>(value_of(attribute));
+  });
+}
+
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  return api([&] {
+    if (total != nullptr) *total = total_memory();
+    if (free != nullptr) *free = total_memory() - std::min(total_memory(), runtime().memory.device_bytes());
+  });
+}
+
+cudaError_t cudaDeviceReset() {
+  const cudaError_t error = api([] {
+    Runtime& state = runtime();
+    for (cpu::Allocation* allocation : state.memory.live_allocations()) {
+      if (state.modules.is_variable(*allocation) || state.pooled.contains(allocation->address)) continue;
+      deallocate(*allocation);
+    }
+    state.modules.reset();
+    state.context = {};
+    Handles<Stream>::all().clear();
+    Handles<Event>::all().clear();
+    for (const auto& capture : std::exchange(open_captures(), {})) capture->graph.reset();
+  });
+  // It never fails itself, but only a new process mends a kernel's failure.
+  if (error == cudaErrorInitializationError) return error;
+  if (error != cudaSuccess) runtime().lasting_error = cudaErrorDevicesUnavailable;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return api([&] {
+    require((flags & ~cudaDeviceMask) == 0);
+    runtime().context.flags = flags | cudaDeviceMapHost;
+  });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return api([&] { out(flags) = runtime().context.flags; });
+}
+
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+  return api([&] { limit_of(limit) = value; });
+}
+
+cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
+  return api([&] { out(value) = limit_of(limit); });
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return api([&] {
+    if (least != nullptr) *least = 0;
+    if (greatest != nullptr) *greatest = greatest_priority;
+  });
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
+  return api([&] {
+    require_device(device | peer);
+    out(can) = 0;
+  });
+}
+
+// This does not start CUDA, so a program may still fork after it.
+cudaError_t cudaDriverGetVersion(int* version) {
+  if (version == nullptr) return api([] { require(false); });
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaRuntimeGetVersion(int* version) { return cudaDriverGetVersion(version); }
+
+// These only tune a GPU or a profiler.
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache /*preference*/) { return cudaSetDevice(0); }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*banks*/) { return cudaSetDevice(0); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSetDevice(0); }
+WARPFIT_EXPORT cudaError_t cudaProfilerStart() { return cudaSetDevice(0); }
+WARPFIT_EXPORT cudaError_t cudaProfilerStop() { return cudaSetDevice(0); }

@@ -1,0 +1,199 @@
+#include <span>
+
+#include "shims/cudart/launcher.hpp"
+
+using namespace warpfit;
+using namespace warpfit::cudart;
+
+namespace {
+
+struct Configuration {
+  dim3 grid;
+  dim3 block;
+  std::size_t shared_bytes;
+  cudaStream_t stream;
+  SourceLine site = cudart::call_site();
+};
+
+// The chevrons that a thread has evaluated and not yet launched: a launch's arguments may themselves launch.
+// These are never destroyed, since a thread's own objects go before the exit handlers, which may launch.
+struct Chevrons {
+  std::vector<Configuration> open;
+  // The launch itself is made from a stub on the kernel's own line.
+  SourceLine last_site;
+};
+
+Chevrons& chevrons() {
+  thread_local auto* const own = new Chevrons;
+  return *own;
+}
+
+Image& image_at(void** handle) { return *reinterpret_cast<Image*>(handle); }
+
+cudaError_t launch(const void* function, const Configuration& with, void** arguments, bool is_cooperative) {
+  return api([&] {
+    submit(with.stream, cudaGraphNodeTypeKernel,
+           prepare_launch(function, shape_of(with.grid, with.block, with.shared_bytes), arguments,
+                          is_cooperative, with.site, with.stream));
+  });
+}
+
+int blocks_per_sm(const Kernel& kernel, int threads, std::size_t shared_bytes) {
+  if (shared_bytes > static_cast<std::size_t>(limits_of(kernel).most_dynamic_shared())) return 0;
+  return occupancy(runtime().device.architecture, kernel.resources, threads, static_cast<int>(shared_bytes))
+      .blocks_per_sm;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier): nvcc's generated code calls these by name.
+WARPFIT_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
+  return reinterpret_cast<void**>(&runtime().modules.add_image(wrapper));
+}
+
+WARPFIT_EXPORT void __cudaRegisterFatBinaryEnd(void** /*image*/) {}
+
+WARPFIT_EXPORT void __cudaUnregisterFatBinary(void** /*image*/) {}
+
+WARPFIT_EXPORT void __cudaRegisterFunction(void** image, const char* handle, char* /*unused*/,
+                                           const char* symbol) {
+  runtime().modules.add_kernel(image_at(image), handle, symbol);
+}
+
+WARPFIT_EXPORT void __cudaRegisterVar(void** image, char* handle, char* /*unused*/, const char* name) {
+  runtime().modules.add_variable(image_at(image), handle, name, false);
+}
+
+WARPFIT_EXPORT void __cudaRegisterManagedVar(void** image, void** handle, char* /*unused*/,
+                                             const char* name) {
+  runtime().modules.add_variable(image_at(image), static_cast<const void*>(handle), name, true);
+}
+
+WARPFIT_EXPORT char __cudaInitModule(void** /*image*/) {
+  return api([] { runtime().modules.load(); }) == cudaSuccess ? 1 : 0;
+}
+
+WARPFIT_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,
+                                                    cudaStream_t stream) {
+  chevrons().open.push_back({grid, block, shared_bytes, stream});
+  return 0;
+}
+
+WARPFIT_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, std::size_t* shared_bytes,
+                                                      cudaStream_t* stream) {
+  return api([&] {
+    require(!chevrons().open.empty(), cudaErrorMissingConfiguration);
+    const Configuration with = chevrons().open.back();
+    chevrons().open.pop_back();
+    chevrons().last_site = with.site;
+    std::tie(*grid, *block, *shared_bytes, *stream) =
+        std::tie(with.grid, with.block, with.shared_bytes, with.stream);
+  });
+}
+
+WARPFIT_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* function) {
+  return cudaGetKernel(kernel, function);
+}
+
+WARPFIT_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
+                                              std::size_t shared_bytes, cudaStream_t stream) {
+  return launch(kernel, {grid, block, shared_bytes, stream, chevrons().last_site}, arguments, false);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* function) {
+  return api([&] { out(kernel) = static_cast<cudaKernel_t>(const_cast<void*>(function)); });
+}
+
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
+  return launch(function, {grid, block, shared_bytes, stream}, arguments, false);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
+  return launch(function, {grid, block, shared_bytes, stream}, arguments, true);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* with, const void* function, void** arguments) {
+  bool is_cooperative = false;
+  const cudaError_t error = api([&] {
+    for (const cudaLaunchAttribute& attribute : std::span(out(with).attrs, with->numAttrs)) {
+      const auto& cluster = attribute.val.clusterDim;
+      if (attribute.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1)
+        not_covered("thread block clusters");
+      is_cooperative |= attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
+    }
+  });
+  return error != cudaSuccess
+             ? error
+             : launch(function, {with->gridDim, with->blockDim, with->dynamicSmemBytes, with->stream},
+                      arguments, is_cooperative);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  return api([&] {
+    const Kernel& kernel = runtime().modules.kernel(function);
+    out(attributes) = {};
+    attributes->sharedSizeBytes = kernel.resources.static_shared;
+    attributes->maxThreadsPerBlock = largest_block(runtime().device.architecture, kernel.resources, 0);
+    attributes->numRegs = kernel.resources.registers;
+    attributes->ptxVersion = attributes->binaryVersion = kernel.image->module->target;
+    attributes->maxDynamicSharedSizeBytes = limits_of(kernel).most_dynamic_shared();
+    attributes->preferredShmemCarveout = kernel.carveout;
+  });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  return api([&] {
+    Kernel& kernel = runtime().modules.kernel(function);
+    if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) {
+      require(value >= 0 &&
+              value <= runtime().device.architecture.shared_per_block - kernel.resources.static_shared);
+      kernel.opted_in_shared = value;
+    } else if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) {
+      require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
+      kernel.carveout = value;
+    } else if (attribute != cudaFuncAttributeNonPortableClusterSizeAllowed) {
+      not_covered("thread block clusters");
+    }
+  });
+}
+
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache /*preference*/) {
+  return api([&] { runtime().modules.kernel(function); });
+}
+
+cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig /*banks*/) {
+  return api([&] { runtime().modules.kernel(function); });
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* function) {
+  return api([&] { out(name) = runtime().modules.kernel(function).symbol.c_str(); });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned /*flags*/) {
+  return api([&] {
+    require(threads > 0);
+    out(blocks) = blocks_per_sm(runtime().modules.kernel(function), threads, shared_bytes);
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
+                                                          size_t shared_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads, shared_bytes, 0);
+}
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, const void* function, int blocks,
+                                                      int threads) {
+  return api([&] {
+    const Kernel& kernel = runtime().modules.kernel(function);
+    require(blocks > 0 && threads > 0 && blocks_per_sm(kernel, threads, 0) >= blocks);
+    std::size_t& fits = out(shared_bytes) = 0;
+    for (std::size_t step = 1 << 20; step != 0; step /= 2) {
+      if (blocks_per_sm(kernel, threads, fits + step) >= blocks) fits += step;
+    }
+  });
+}

@@ -1,0 +1,135 @@
+// The library that the driver loads through CUDA_INJECTION64_PATH.
+#include <cupti.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "shims/cupti/own_calls.hpp"
+#include "shims/cupti/recorder.hpp"
+#include "shims/cupti/tally.hpp"
+#include "support/error.hpp"
+
+namespace warpfit::cupti {
+namespace {
+
+struct Injection {
+  explicit Injection(const char* directory)
+      : request(read_trace_request(directory)), parts(directory), recorder(request, parts, tally) {}
+
+  const TraceRequest request;
+  Parts parts;
+  std::mutex tally_mutex;
+  Tally tally;
+  Recorder recorder;
+  std::atomic<bool> has_records = false;
+  pid_t process = getpid();
+};
+
+// Never destroyed: callbacks keep coming while the program exits.
+Injection* injection = nullptr;
+
+// Nothing may be thrown into the driver, and the program must find errno as it left it.
+template <class Work>
+void guarded(const Work& work) noexcept {
+  const int saved_errno = errno;
+  try {
+    work();
+  } catch (const std::exception& error) {
+    injection->parts.add_loss(error.what());
+  }
+  errno = saved_errno;
+}
+
+void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  const auto* module = static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+  Modules& modules = injection->recorder.modules();
+  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    modules.loaded(module->moduleId, data.context, {module->pCubin, module->cubinSize});
+  }
+  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) modules.unloaded(module->moduleId);
+}
+
+void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    guarded([&] { on_resource(id, *static_cast<const CUpti_ResourceData*>(data)); });
+    return;
+  }
+  if (std::exchange(making_own_calls, true)) return;
+  guarded([&] {
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    if (call.callbackSite == CUPTI_API_ENTER) {
+      injection->recorder.before_call(id, call);
+    } else {
+      injection->recorder.after_call(id, call);
+    }
+  });
+  making_own_calls = false;
+}
+
+void CUPTIAPI on_buffer_wanted(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+  // From now on, CUPTI keeps its last records until the program exits.
+  if (!injection->has_records.exchange(true)) guarded([] { injection->parts.set_unfinished(true); });
+  *bytes = 1 << 20;
+  *buffer = static_cast<std::uint8_t*>(std::calloc(*bytes, 1));
+  *most_records = 0;
+}
+
+void CUPTIAPI on_buffer_filled(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t,
+                               std::size_t bytes) {
+  guarded([&] {
+    const std::scoped_lock lock(injection->tally_mutex);
+    injection->tally.add_records(buffer, bytes);
+    injection->parts.replace_tally(injection->tally.launches());
+    std::size_t dropped = 0;
+    if (cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
+      throw Error("CUPTI dropped the records of {} launches", dropped);
+  });
+  std::free(buffer);
+}
+
+void on_exit() {
+  // A forked child inherits this handler, but not CUPTI's threads.
+  if (getpid() != injection->process) return;
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  guarded([] { injection->parts.set_unfinished(false); });
+}
+
+void check(CUptiResult result) {
+  if (result == CUPTI_SUCCESS) return;
+  const char* text = "unknown error";
+  cuptiGetResultString(result, &text);
+  throw Error("CUPTI cannot watch the program ({}). Run it without other profilers", text);
+}
+
+void watch_calls() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  check(cuptiSubscribe(&subscriber, on_callback, nullptr));
+  check(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
+  check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED));
+  check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING));
+}
+
+void subscribe() {
+  if (injection->request.watches_calls()) watch_calls();
+  check(cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled));
+  check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  std::atexit(on_exit);
+}
+
+}  // namespace
+}  // namespace warpfit::cupti
+
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  using namespace warpfit::cupti;
+  const char* directory = std::getenv(warpfit::trace_directory_variable);
+  if (directory == nullptr || injection != nullptr) return 1;
+  try {
+    injection = new Injection(directory);
+    guarded(subscribe);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "warpfit: %s\n", error.what());
+  }
+  return 1;
+}

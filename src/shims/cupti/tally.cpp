@@ -1,0 +1,55 @@
+#include "shims/cupti/tally.hpp"
+
+#include <cupti.h>
+
+#include "driver/survey_kernel.hpp"
+
+namespace warpfit::cupti {
+namespace {
+
+Dim3 extent(std::uint32_t x, std::uint32_t y, std::uint32_t z) { return {x, y, z}; }
+
+}  // namespace
+
+void Tally::note_site(std::uint32_t correlation, const LaunchKey& key, bool is_captured) {
+  const std::scoped_lock lock(sites_mutex_);
+  (is_captured ? graph_sites_[{key.symbol, key.shape}] : pending_sites_[correlation]) = key.site;
+}
+
+SourceLine Tally::site_of(std::uint32_t correlation, const std::string& symbol, const Shape& shape) {
+  const std::scoped_lock lock(sites_mutex_);
+  if (const auto pending = pending_sites_.extract(correlation)) return pending.mapped();
+  const auto in_graph = graph_sites_.find({symbol, shape});
+  return in_graph != graph_sites_.end() ? in_graph->second : SourceLine{};
+}
+
+void Tally::add_records(std::uint8_t* buffer, std::size_t bytes) {
+  for (CUpti_Activity* record = nullptr;
+       cuptiActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS;) {
+    if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+    const auto& kernel = *reinterpret_cast<const CUpti_ActivityKernel10*>(record);
+    if (kernel.name == nullptr || std::string_view(kernel.name) == driver::survey_kernel_name) continue;
+    const Shape shape{extent(kernel.gridX, kernel.gridY, kernel.gridZ),
+                      extent(kernel.blockX, kernel.blockY, kernel.blockZ),
+                      static_cast<std::uint32_t>(kernel.dynamicSharedMemory)};
+    const SourceLine site = site_of(kernel.correlationId, kernel.name, shape);
+    Launch& launch = groups_[{kernel.name, site, shape}];
+    if (launch.count++ == 0) {
+      launch.symbol = kernel.name;
+      launch.shape = shape;
+      std::tie(launch.file, launch.line) = std::tie(site.file, site.line);
+      launch.resources = {kernel.registersPerThread, kernel.staticSharedMemory};
+    }
+    if (kernel.end > kernel.start)
+      launch.total_microseconds += static_cast<double>(kernel.end - kernel.start) / 1e3;
+  }
+}
+
+std::vector<Launch> Tally::launches() const {
+  std::vector<Launch> launches;
+  launches.reserve(groups_.size());
+  for (const auto& [key, launch] : groups_) launches.push_back(launch);
+  return launches;
+}
+
+}  // namespace warpfit::cupti

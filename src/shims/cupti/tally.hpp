@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "trace/quota.hpp"
+
+namespace warpfit::cupti {
+
+// Counts and times every kernel that ran, from CUPTI's activity records. These also show the
+// kernels inside graphs, which no launch call does.
+class Tally {
+ public:
+  // The call with this correlation id makes the launch. In a graph, only its kernel and shape tell it later.
+  void note_site(std::uint32_t correlation, const LaunchKey& key, bool is_captured);
+  void add_records(std::uint8_t* buffer, std::size_t bytes);
+  std::vector<Launch> launches() const;
+
+ private:
+  SourceLine site_of(std::uint32_t correlation, const std::string& symbol, const Shape& shape);
+
+  std::map<LaunchKey, Launch> groups_;
+  std::mutex sites_mutex_;
+  std::map<std::uint32_t, SourceLine> pending_sites_;
+  std::map<std::pair<std::string, Shape>, SourceLine> graph_sites_;
+};
+
+}  // namespace warpfit::cupti

@@ -1,0 +1,271 @@
+#include "source/formula.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace warpfit::source {
+namespace {
+
+using FormulaKind = Formula::Kind;
+
+Formula number_in(const Node& literal) {
+  std::string digits(literal.text());
+  std::erase(digits, '\'');
+  const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
+  const bool is_real = !is_hex && digits.find_first_of(".eE") != std::string::npos;
+  return {.kind = FormulaKind::number,
+          .node = &literal,
+          .number = is_real ? std::strtod(digits.c_str(), nullptr)
+                            : static_cast<double>(std::strtoll(digits.c_str(), nullptr, 0)),
+          .is_real = is_real};
+}
+
+// Empty for a type that is no plain number.
+std::string_view cast_to(std::string_view type) {
+  const auto has = [&](std::string_view word) { return type.find(word) != std::string_view::npos; };
+  if (has("*") || has("short") || has("char")) return "";
+  if (has("float") || has("double")) return "real";
+  return has("int") || has("unsigned") || has("long") || has("size_t") ? "int" : "";
+}
+
+class Resolver {
+ public:
+  // The arguments of the function whose body is being read, by parameter.
+  using Arguments = std::map<std::string_view, Formula>;
+
+  explicit Resolver(const Codebase& codebase) : codebase_(codebase) {}
+
+  Formula resolve(const Node& node, const Node& place, int axis, const Arguments& arguments) {
+    // Definitions may refer to each other, or double at each step.
+    constexpr int most_parts = 2000;
+    if (++parts_ > most_parts) return {.node = &node};
+    const std::vector<const Node*> parts = node.named_children();
+    const auto operand = [&](const Node* part) {
+      return part != nullptr ? resolve(*part, place, 0, arguments) : Formula{};
+    };
+    if (node.is_name()) {
+      const auto argument = arguments.find(node.text());
+      return argument != arguments.end() ? argument->second : resolve_name(node, node, place, axis);
+    }
+    if (node.type == "field_expression" && parts.size() == 2 && parts[0]->is_name() &&
+        parts[1]->text().size() == 1) {
+      const int member = parts[1]->text()[0] - 'x';
+      if (member >= 0 && member < 3 && axis == 0) return resolve_name(*parts[0], node, place, member);
+    }
+    if (node.type == "argument_list" || node.type == "initializer_list" ||
+        node.type == "parenthesized_expression") {
+      if (parts.size() == 1) return resolve(*parts[0], place, axis, arguments);
+      return std::cmp_less(axis, parts.size()) ? operand(parts[axis]) : one();
+    }
+    const bool is_call = node.type == "call_expression" || node.type == "compound_literal_expression";
+    if (is_call && parts.size() == 2 && parts[0]->text() == "dim3")
+      return resolve(*parts[1], place, axis, arguments);
+    if (axis != 0)
+      return node.type == "number_literal" || node.type == "binary_expression" ||
+                     node.type == "cast_expression"
+                 ? one()
+                 : Formula{.node = &node};
+    if (node.type == "number_literal") return number_in(node);
+    if (node.type == "binary_expression" && node.child("operator") != nullptr)
+      return operation(node, node.child("operator")->text(),
+                       {operand(node.child("left")), operand(node.child("right"))});
+    if (node.type == "conditional_expression") {
+      return operation(node, "?",
+                       {operand(node.child("condition")), operand(node.child("consequence")),
+                        operand(node.child("alternative"))});
+    }
+    if (node.type == "cast_expression" && parts.size() == 2)
+      return operation(node, cast_to(parts[0]->text()), {operand(parts[1])});
+    if (!is_call || parts.size() != 2) return {.node = &node};
+    std::vector<Formula> operands;
+    for (const Node* argument : parts[1]->named_children()) operands.push_back(operand(argument));
+    return resolve_call(node, place, std::move(operands));
+  }
+
+ private:
+  static Formula one() { return {.kind = FormulaKind::number, .number = 1}; }
+
+  static Formula operation(const Node& node, std::string_view name, std::vector<Formula> operands) {
+    return {
+        .kind = FormulaKind::operation, .node = &node, .operands = std::move(operands), .operation = name};
+  }
+
+  Formula resolve_call(const Node& call, const Node& place, std::vector<Formula> operands) {
+    const Node& callee = *call.named_children()[0];
+    const Node* const name = name_in(&callee);
+    const std::string_view word = name != nullptr ? name->text() : callee.text();
+    const Declaration* const function = codebase_.look_up(word, place);
+    if (function == nullptr || function->kind != Declaration::Kind::function) {
+      const std::string_view cast =
+          cast_to(word == "static_cast" || operands.size() == 1 ? callee.text() : "");
+      return operation(call, cast.empty() ? word : cast, std::move(operands));
+    }
+    const Node* body = function->value;
+    const Node* parameters = function->declarator->child("parameters");
+    if (parameters == nullptr && function->name->enclosing("function_declarator") != nullptr) {
+      parameters = function->name->enclosing("function_declarator")->child("parameters");
+      const std::vector<const Node*> statements =
+          body != nullptr ? body->named_children() : std::vector<const Node*>{};
+      const bool only_returns = statements.size() == 1 && statements[0]->type == "return_statement" &&
+                                !statements[0]->named_children().empty();
+      body = only_returns ? statements[0]->named_children()[0] : nullptr;
+    }
+    if (body == nullptr || parameters == nullptr || parameters->named_children().size() != operands.size())
+      return operation(call, "", std::move(operands));
+    Arguments arguments;
+    for (std::size_t index = 0; index < operands.size(); ++index) {
+      if (const Node* const parameter = name_in(parameters->named_children()[index]))
+        arguments[parameter->text()] = operands[index];
+    }
+    return {.kind = FormulaKind::call,
+            .node = &call,
+            .operands = {resolve(*body, is_in_macro(*body) ? place : *body, 0, arguments)},
+            .declaration = function};
+  }
+
+  // The argument of a function's only call.
+  const Node* argument_for(const Declaration& parameter) const {
+    const Node* const function = name_in(parameter.declarator->enclosing("function_definition"));
+    const Declaration* const own = function != nullptr ? codebase_.look_up(*function) : nullptr;
+    if (own == nullptr || parameter.declarator->parent->parent->type != "function_declarator") return nullptr;
+    std::vector<const Node*> calls = codebase_.uses_of(*own);
+    std::erase_if(calls, [](const Node* use) { return use->parent->type == "function_declarator"; });
+    if (calls.size() != 1 || calls[0]->field != "function" || is_in_macro(*calls[0])) return nullptr;
+    const std::vector<const Node*> parameters = parameter.declarator->parent->named_children();
+    const std::vector<const Node*> arguments = calls[0]->parent->child("arguments")->named_children();
+    return arguments.size() == parameters.size()
+               ? arguments[std::ranges::find(parameters, parameter.declarator) - parameters.begin()]
+               : nullptr;
+  }
+
+  // `use` is the name, or the access to its member.
+  Formula resolve_name(const Node& name, const Node& use, const Node& place, int axis) {
+    const Declaration* const declaration = codebase_.look_up(name.text(), place);
+    Formula unknown{.node = &use, .declaration = declaration};
+    if (declaration == nullptr || declaration->kind == Declaration::Kind::function) return unknown;
+    const Node* const type = declaration->declarator->parent->child("type");
+    const bool is_dim3 = type != nullptr && type->text() == "dim3";
+    const Node* value =
+        declaration->kind == Declaration::Kind::parameter ? argument_for(*declaration) : declaration->value;
+    int value_axis = axis;
+    bool is_assigned = false;
+    // One assignment to a component, on the way to every use, is as good as an initialiser.
+    for (const Node* write : codebase_.writes_of(*declaration)) {
+      const bool is_member = write->parent->type == "field_expression";
+      if (is_member && write->parent->text().back() - 'x' != axis) continue;
+      const Node& assignment = *(is_member ? write->parent : write)->parent;
+      const Node& block = *assignment.parent->parent;
+      if (std::exchange(is_assigned, true) || assignment.type != "assignment_expression" ||
+          assignment.child("operator")->text() != "=" || block.type != "compound_statement" ||
+          !block.contains(place) || assignment.end > place.begin)
+        return unknown;
+      value = assignment.child("right");
+      value_axis = is_member ? 0 : axis;
+    }
+    if (value == nullptr) return is_dim3 && declaration->is_local() ? one() : unknown;
+    Formula inner = resolve(*value, is_in_macro(*value) ? place : *value, value_axis, {});
+    const std::string_view cast = type != nullptr ? cast_to(type->text()) : "";
+    if (axis != 0 && !cast.empty()) return one();
+    return {.kind = FormulaKind::name,
+            .node = &use,
+            .operands = {std::move(inner)},
+            .declaration = declaration,
+            .operation = is_dim3 ? "int" : cast};
+  }
+
+  const Codebase& codebase_;
+  int parts_ = 0;
+};
+
+struct Number {
+  double value;
+  bool is_real;
+};
+
+std::optional<double> apply_operator(std::string_view name, double left, double right, bool is_real) {
+  if ((name == "/" || name == "%" || name == "ceil_div") && right == 0) return std::nullopt;
+  if (name == "+") return left + right;
+  if (name == "-") return left - right;
+  if (name == "*") return left * right;
+  if (name == "/") return is_real ? left / right : std::trunc(left / right);
+  if (name == "%") return std::fmod(left, right);
+  if (name == "<<") return left * std::exp2(right);
+  if (name == ">>") return std::floor(left / std::exp2(right));
+  if (name == "min") return std::min(left, right);
+  if (name == "max") return std::max(left, right);
+  if (name == "ceil_div") return std::ceil(left / right);
+  if (name == "==" || name == "!=") return (left == right) == (name == "==") ? 1 : 0;
+  if (name == "<" || name == ">=") return (left < right) == (name == "<") ? 1 : 0;
+  if (name == ">" || name == "<=") return (left > right) == (name == ">") ? 1 : 0;
+  return std::nullopt;
+}
+
+std::optional<Number> compute(const Formula& formula, const Bindings& bindings) {
+  if (const auto bound = bindings ? bindings(formula) : std::nullopt)
+    return Number{*bound, formula.is_real || formula.operation == "real"};
+  if (formula.kind == FormulaKind::number) return Number{formula.number, formula.is_real};
+  std::vector<Number> operands;
+  for (const Formula& operand : formula.operands) {
+    const std::optional<Number> number = compute(operand, bindings);
+    if (!number) return std::nullopt;
+    operands.push_back(*number);
+  }
+  const std::string_view name = formula.operation;
+  if (operands.size() == 3 && name == "?") return operands[operands[0].value != 0 ? 1 : 2];
+  if (operands.size() == 2) {
+    const bool is_real = operands[0].is_real || operands[1].is_real;
+    const auto result = apply_operator(name, operands[0].value, operands[1].value, is_real);
+    return result ? std::optional(Number{*result, is_real}) : std::nullopt;
+  }
+  if (operands.size() != 1) return std::nullopt;
+  if (name == "int") return Number{std::trunc(operands[0].value), false};
+  if (name == "real") return Number{operands[0].value, true};
+  if (name == "ceil" || name == "ceilf") return Number{std::ceil(operands[0].value), true};
+  return formula.kind == FormulaKind::operation ? std::nullopt : std::optional(operands[0]);
+}
+
+}  // namespace
+
+std::vector<const Formula*> Formula::aliases() const {
+  std::vector<const Formula*> chain{this};
+  while (chain.back()->kind == Kind::name) chain.push_back(chain.back()->operands.data());
+  return chain;
+}
+
+bool Formula::any_part(const std::function<bool(const Formula&)>& holds) const {
+  return holds(*this) ||
+         std::ranges::any_of(operands, [&](const Formula& operand) { return operand.any_part(holds); });
+}
+
+Formula formula_of(const Codebase& codebase, const Node& expression, const Node& place, int axis) {
+  return Resolver(codebase).resolve(expression, place, axis, {});
+}
+
+std::vector<Formula> formulas_of_list(const Codebase& codebase, const Node& list,
+                                      const std::vector<int>& axes) {
+  std::vector<Formula> formulas;
+  const auto next_axis = [&] { return formulas.size() < axes.size() ? axes[formulas.size()] : 0; };
+  for (const Node* item : list.named_children()) {
+    const Declaration* const macro = item->is_name() ? codebase.look_up(*item) : nullptr;
+    if (macro == nullptr || macro->kind != Declaration::Kind::macro || macro->value == nullptr ||
+        macro->value->type != "argument_list") {
+      formulas.push_back(formula_of(codebase, *item, list, next_axis()));
+      continue;
+    }
+    for (const Node* part : macro->value->named_children()) {
+      formulas.push_back({.kind = FormulaKind::name,
+                          .node = item,
+                          .operands = {formula_of(codebase, *part, list, next_axis())},
+                          .declaration = macro});
+    }
+  }
+  return formulas;
+}
+
+std::optional<double> evaluate(const Formula& formula, const Bindings& bindings) {
+  const std::optional<Number> number = compute(formula, bindings);
+  return number ? std::optional(number->value) : std::nullopt;
+}
+
+}  // namespace warpfit::source

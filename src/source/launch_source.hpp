@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+
+#include "launch/source_line.hpp"
+#include "source/formula.hpp"
+
+namespace warpfit::source {
+
+// A launch as it is written.
+struct LaunchSource {
+  // Throws Error, with the reason, where this line has no launch of the kernel that could be edited.
+  LaunchSource(const Codebase& codebase, const SourceLine& site, const std::string& kernel);
+  LaunchSource(const Codebase& codebase, const Node& call);
+
+  // The grid's, the block's and the shared memory's.
+  std::vector<Formula> formulas() const;
+  // Whether the kernel sees this constant in its own code, or as an argument or a template argument.
+  bool reaches_kernel(const Declaration& constant) const;
+  // The argument, counted from 0, that is another name for this part.
+  std::optional<int> argument_for(const Node* part) const;
+
+  const Codebase* codebase;
+  const Node* call;
+  std::string kernel;
+  std::array<Formula, 3> grid;
+  std::array<Formula, 3> block;
+  Formula shared_bytes;
+  std::vector<Formula> arguments;
+};
+
+// The name of the function whose definition holds this node. Empty where there is none.
+std::string_view function_around(const Node& node);
+
+}  // namespace warpfit::source

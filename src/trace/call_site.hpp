@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "launch/source_line.hpp"
+
+namespace warpfit {
+
+// The nearest line of the program's own on this thread's call stack. It passes over headers below
+// `library_roots`, and over the host stub of `kernel`, which stands on the line of the kernel's definition.
+SourceLine call_site(const std::vector<std::string>& library_roots, const std::string& kernel = "");
+
+}  // namespace warpfit

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "launch/launch.hpp"
+#include "launch/source_line.hpp"
+
+namespace warpfit {
+
+// The launches that share a record.
+struct LaunchKey {
+  std::string symbol;
+  SourceLine site;
+  Shape shape;
+
+  auto operator<=>(const LaunchKey&) const = default;
+};
+
+inline LaunchKey key_of(const Launch& launch) {
+  return {launch.symbol, {launch.file, launch.line}, launch.shape};
+}
+
+// Decides which launches are worth a snapshot, so that a million launches cost a few.
+class Quota {
+ public:
+  // Beside running a launch on the CPU, saving it costs little.
+  static constexpr std::size_t shapes_on_cpu = 16;
+  static constexpr std::size_t snapshots_per_shape = 3;
+
+  // Beyond these, a site's new shape is taken only where it has twice the threads of any before.
+  explicit Quota(std::size_t shapes_per_site = 4) : shapes_per_site_(shapes_per_site) {}
+
+  enum class Want {
+    nothing,
+    too_many_shapes,
+    snapshot,
+    other_arguments,  // a snapshot, where `differs`
+  };
+
+  std::string why_passed_over() const;
+
+  // Counts the launch, so ask once.
+  Want want(const LaunchKey& key);
+
+  // `identity` stands for the code and the arguments that are not pointers.
+  bool differs(const LaunchKey& key, const std::vector<Argument>& identity);
+  void taken(const LaunchKey& key, std::vector<Argument> identity);
+  // A few more tries are allowed, since most causes pass.
+  void failed(const LaunchKey& key) { ++group_of(key).failures; }
+
+ private:
+  struct Group {
+    std::uint64_t launches = 0;
+    int failures = 0;
+    std::vector<std::vector<Argument>> identities;  // of its snapshots
+  };
+  struct Kernel {
+    std::map<Shape, Group> groups;
+    std::uint64_t most_threads = 0;
+  };
+
+  Group& group_of(const LaunchKey& key) { return kernels_[{key.symbol, key.site}].groups[key.shape]; }
+
+  std::size_t shapes_per_site_;
+  std::map<std::pair<std::string, SourceLine>, Kernel> kernels_;
+};
+
+// How much of the program's memory one process may still store.
+class DiskBudget {
+ public:
+  // Before they are written. Throws Error where the limit or the disk leaves too little.
+  void take(const std::filesystem::path& directory, std::uint64_t bytes);
+
+ private:
+  std::uint64_t taken_ = 0;
+};
+
+}  // namespace warpfit

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "launch/shape.hpp"
+#include "launch/source_line.hpp"
+#include "support/files.hpp"
+
+namespace warpfit {
+
+// Names the directory of a run's request and of its capture, for the library that the driver injects.
+inline constexpr const char* trace_directory_variable = "WARPFIT_TRACE_DIRECTORY";
+
+// Runs a launch with another shape than the program gives it.
+struct ShapeOverride {
+  std::string symbol;
+  SourceLine site;
+  Shape from;
+  Shape to;
+};
+
+// What a shim records of one run of a program, and what it changes in it.
+struct TraceRequest {
+  std::string kernels{};  // the pattern of those that get snapshots
+  bool takes_snapshots = true;
+  bool finds_sites = false;
+  std::vector<std::string> library_roots{};  // a line below these is no site
+  std::string readback_store{};              // where this is set, readbacks are recorded
+  std::vector<SourceLine> disturbed_sites{};
+  std::vector<ShapeOverride> overrides{};
+
+  // Otherwise launches are only timed, which leaves the program at its speed.
+  bool watches_calls() const { return takes_snapshots || !readback_store.empty() || !overrides.empty(); }
+  Shape shape_for(const std::string& symbol, const SourceLine& site, const Shape& own) const;
+};
+
+void write_trace_request(const fs::path& directory, const TraceRequest& request);
+TraceRequest read_trace_request(const fs::path& directory);
+
+}  // namespace warpfit

@@ -1,0 +1,61 @@
+#include "workflows/machine.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <thread>
+
+#include "build/nvcc.hpp"
+#include "launch/device_file.hpp"
+
+namespace warpfit {
+
+Device named_device(const Options& options) {
+  if (boost::iends_with(options.device, ".json")) return load_device(options.device);
+  return find_device(options.device.empty() ? "h100" : options.device);
+}
+
+Machine choose_machine(const Options& options) {
+  const Device wanted = named_device(options);
+  if (options.no_gpu) return {with_some_sms(wanted), {}, "--no-gpu was given"};
+  std::optional<Gpu> gpu = Gpu::find();
+  if (!gpu) return {with_some_sms(wanted), {}, "no GPU was found"};
+  Device found = gpu->device();
+  const bool is_wanted = found.architecture.capability == wanted.architecture.capability &&
+                         (wanted.sms == 0 || wanted.sms == found.sms);
+  if (!options.device.empty() && !is_wanted)
+    return {with_some_sms(wanted), {}, "the GPU here is no " + wanted.name};
+  found.calibration = wanted.calibration;
+  return {found, std::move(gpu), ""};
+}
+
+CheckRequest cpu_request(const Options& options, const Device& device) {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
+    throw Error("kernels run on the CPU with AVX2, which this one lacks");
+#endif
+  const CheckOptions& check = options.check;
+  CheckRequest request{
+      .device = device,
+      .kernels = options.kernels,
+      .sample = check.sample,
+      .instruction_limit = check.max_instructions,
+      .cores = check.jobs != 0 ? check.jobs : std::max(1U, std::thread::hardware_concurrency()),
+      .tries_other_blocks = check.other_blocks,
+      .keeps_going = check.keep_going};
+  for (const std::string& text : check.suppressions) request.suppressions.push_back(parse_suppression(text));
+  return request;
+}
+
+Emulator emulator_for(const Options& options, const Device& device, const Capture& capture) {
+  Emulator emulator{with_some_sms(device), capture.directory, cache_directory(),
+                    cpu_request(options, device)};
+  // A process is tuned and explained with no toolkit at hand.
+  const auto has_source_lines = [](const Launch& launch) {
+    return !launch.snapshots.empty() && !launch.snapshots[0].ptx.empty();
+  };
+  if (std::ranges::any_of(capture.launches, has_source_lines))
+    emulator.request.library_roots = library_roots();
+  return emulator;
+}
+
+}  // namespace warpfit

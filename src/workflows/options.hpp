@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build/target.hpp"
+#include "support/process.hpp"
+#include "tune/bench.hpp"
+
+namespace warpfit {
+
+struct CheckOptions {
+  bool other_blocks = false;
+  bool keep_going = false;
+  std::uint64_t sample = 0;  // 0 for all blocks
+  std::uint64_t max_instructions = 2'000'000'000;
+  unsigned jobs = 0;  // 0 for all cores
+  std::vector<std::string> suppressions;
+};
+
+// The command line, as each command sees it.
+struct Options {
+  TargetWords target;
+  std::string device;  // empty for the GPU in this machine, or else an H100
+  bool no_gpu = false;
+  std::string kernels;
+  bool json = false;
+  bool verbose = false;
+  std::string html;
+  std::string sarif;
+  std::string fail_on = "error";
+  unsigned timeout = 0;  // seconds, or 0 for none
+
+  TuneOptions tune;
+  std::vector<std::string> constants;
+  std::size_t top = 0;  // 0 for all
+  std::string patch;
+  bool apply = false;
+
+  CheckOptions check;
+
+  std::string output;
+
+  int registers = -1;  // negative where not given
+  int block = 0;
+  int shared = 0;
+};
+
+inline ProgramOutput program_output(const Options& options) {
+  return options.json ? ProgramOutput::standard_error : ProgramOutput::standard_output;
+}
+
+}  // namespace warpfit

@@ -1,0 +1,155 @@
+#include "workflows/tuning_machine.hpp"
+
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
+#include "workflows/launches.hpp"
+
+namespace warpfit {
+namespace {
+
+// A saved capture is never written to.
+Capture linked_copy(const Capture& saved, const fs::path& scratch) {
+  create_capture_directory(scratch);
+  std::error_code has_none;
+  for (const fs::path& blob : fs::directory_iterator(saved.directory / "blobs", has_none))
+    fs::create_symlink(blob, blob_path(scratch, blob.filename()));
+  return {scratch, saved.exit_code, saved.launches};
+}
+
+}  // namespace
+
+TuningMachine::TuningMachine(const Options& options, const Machine& machine, const Target& target,
+                             const Capture& given, const fs::path& scratch, const Progress& progress)
+    : machine_(machine), progress_(progress) {
+  const bool is_saved = std::holds_alternative<SavedCapture>(target);
+  const Capture capture = is_saved ? linked_copy(given, scratch) : given;
+  const Device* device = nullptr;
+  for (const Launch& launch : capture.launches) {
+    const std::string uuid = launch.snapshots.empty() ? "" : launch.snapshots[0].context.gpu_uuid;
+    if (!machine.gpu || is_saved || uuid.empty()) continue;
+    if (uuid != machine.gpu->uuid() && !other_gpus_.contains(uuid)) {
+      if (const std::optional<Gpu> gpu = Gpu::find(uuid)) other_gpus_.emplace(uuid, *gpu);
+    }
+    if (device == nullptr)
+      device = other_gpus_.contains(uuid) ? &other_gpus_.at(uuid).device() : &machine.device;
+  }
+  if (device == nullptr) device = &machine.device;
+  try {
+    emulator_ = emulator_for(options, *device, capture);
+    // Beside a GPU, the CPU only advises, and must not hold up the answer.
+    if (machine.gpu) emulator_->request.instruction_limit = 20'000'000;
+  } catch (const Error&) {
+    if (!machine.gpu) throw;
+  }
+  bench_.emplace(Bench{.device = *device,
+                       .open =
+                           [this](const Replay& replay, const Launch& original, const Launch& varied) {
+                             if (!machine_.gpu) return emulator_->open(replay, original, varied);
+                             const auto other = other_gpus_.find(replay.original.snapshot.context.gpu_uuid);
+                             return (other != other_gpus_.end() ? other->second : *machine_.gpu).open(replay);
+                           },
+                       .directory = capture.directory.string(),
+                       .options = options.tune,
+                       .observer =
+                           [this](std::size_t tried, double best) {
+                             progress_.show(fmt::format("{}: {}, best {}", title_, count_of(tried, "shape"),
+                                                        format_time(best)));
+                           },
+                       .inspect = std::bind_front(&TuningMachine::inspect, this),
+                       .predicts = !machine.gpu});
+}
+
+void TuningMachine::show(const std::string& title) { progress_.show(title_ = title); }
+
+Verdict TuningMachine::inspect(const Launch& original, const Launch& varied, const Shape& shape,
+                               bool is_pick) const {
+  try {
+    const auto error =
+        emulator_ ? emulator_->new_error(original, varied, shape, machine_.gpu || !is_pick) : std::nullopt;
+    return error ? Verdict{Verdict::Kind::wrong,
+                           fmt::format("has a new fault: {} [{}]", error->message, error->id)}
+                 : Verdict{};
+  } catch (const Error& error) {
+    // A GPU runs much that the CPU cannot, and has then verified the shape by itself.
+    return machine_.gpu ? Verdict{}
+                        : Verdict{Verdict::Kind::wrong, fmt::format("cannot be checked ({})", error.what())};
+  }
+}
+
+Explanation TuningMachine::explain_whole(const Launch& launch) const {
+  return explain(emulator_->device, launch, emulator_->profile(launch, launch.shape, Emulator::Depth::whole));
+}
+
+std::function<double(const Launch&)> TuningMachine::predictor() const {
+  if (machine_.gpu) return {};
+  return [this](const Launch& launch) {
+    if (const std::vector<Finding> errors = errors_of(*emulator_, launch); !errors.empty())
+      throw Error("it has a new fault: {} [{}]", errors[0].message, errors[0].id);
+    return explain_whole(launch).microseconds;
+  };
+}
+
+std::vector<LaunchReport> TuningMachine::examine(std::vector<Launch>& launches) const {
+  std::vector<LaunchReport> entries(launches.size());
+  for (std::size_t index = 0; index < launches.size() && !machine_.gpu && !interrupted(); ++index) {
+    Launch& launch = launches[index];
+    if (launch.snapshots.empty()) continue;
+    progress_.show("checking " + parse_signature(launch.symbol).name);
+    try {
+      launch.findings = errors_of(*emulator_, launch);
+      if (!launch.findings.empty()) throw Error("it is faulty as it stands");
+      launch.total_microseconds = static_cast<double>(launch.count) *
+                                  entries[index].explanation.emplace(explain_whole(launch)).microseconds;
+    } catch (const Error& error) {
+      launch.skip_reason = error.what();
+      launch.snapshots.clear();
+    }
+  }
+  for (const Site& site : machine_.gpu ? std::vector<Site>{} : sites_of(launches)) {
+    for (const std::size_t index : site.launches) {
+      Launch& launch = launches[index];
+      const Launch* const like = nearest_captured(site, launches, launch);
+      if (like == nullptr || like == &launch) continue;
+      // A shape with no snapshot costs what the nearest does for each thread, and a launch at least.
+      const double threads =
+          static_cast<double>(launch.shape.threads()) / static_cast<double>(like->shape.threads());
+      const double fixed = speeds_of(emulator_->device).launch_microseconds;
+      launch.total_microseconds =
+          static_cast<double>(launch.count) *
+          (fixed +
+           threads * std::max(0.0, like->total_microseconds / static_cast<double>(like->count) - fixed));
+    }
+  }
+  for (std::size_t index = 0; index < launches.size(); ++index) entries[index].launch = launches[index];
+  std::ranges::stable_sort(entries, std::greater(),
+                           [](const LaunchReport& entry) { return entry.launch.total_microseconds; });
+  std::ranges::transform(entries, launches.begin(), &LaunchReport::launch);
+  return entries;
+}
+
+void TuningMachine::say_why(LaunchReport& entry) const {
+  if (!emulator_) return;
+  const Launch& launch = entry.launch;
+  const Launch& best = entry.tuning->best;
+  const Duel& duel = entry.tuning->duel;
+  const Device& device = emulator_->device;
+  const auto depth = entry.explanation ? Emulator::Depth::whole : Emulator::Depth::sample;
+  std::optional<Explanation> before;
+  std::optional<Explanation> after;
+  try {
+    entry.explanation = before = explain(
+        device, launch,
+        entry.explanation ? entry.explanation->profile : emulator_->profile(launch, launch.shape, depth),
+        duel.original_microseconds);
+    after = is_changed(entry) ? explain(device, best, emulator_->profile(best, best.shape, depth),
+                                        duel.challenger_microseconds)
+                              : before;
+    entry.left = after->losses;
+  } catch (const std::exception&) {
+    before = explain_from_time(device, launch, duel.original_microseconds);
+    after = explain_from_time(device, best, duel.challenger_microseconds);
+  }
+  if (is_changed(entry)) entry.fixed = losses_fixed(*before, *after);
+}
+
+}  // namespace warpfit
