@@ -36,6 +36,8 @@ void keep_grids_right(const TuningJob& job, const Declaration& constant, double 
     if (!launch || (!only_kernel.empty() && launch->kernel != only_kernel) ||
         std::ranges::none_of(launch->block, in_block))
       continue;
+    if (value > old && launch->scales_shared_memory(&literal))
+      variant.change.gap = fmt::format("the shared memory of {} would not fit at every size", launch->kernel);
     const Launch* const captured = captured_launch(job, site);
     const auto indexing = captured != nullptr ? job.bench.indexing_of(*captured, true) : std::nullopt;
     for (int axis = 0; axis < 3; ++axis) {

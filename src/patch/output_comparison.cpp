@@ -47,16 +47,18 @@ bool is_timing(const std::string& before, const std::string& after, bool trusts_
               boost::to_lower_copy(before.substr(before.size() - std::min(reach, before.size()))), word));
 }
 
-bool is_within_rounding(const std::string& expected, const std::string& actual, double tolerance) {
+bool is_within_rounding(const std::string& expected, const std::string& actual, double tolerance,
+                        bool may_be_from_kernel) {
+  const double value = std::strtod(expected.c_str(), nullptr);
+  const double gap = std::abs(std::strtod(actual.c_str(), nullptr) - value) - tolerance * std::abs(value);
   const std::size_t point = expected.find('.');
-  if (point == std::string::npos) return false;
+  // %g prints many floats as integers. True ones that the host read back have been compared bit for bit.
+  if (point == std::string::npos) return gap <= 0 && !may_be_from_kernel;
   const std::size_t exponent = std::min(expected.find_first_of("eE"), expected.size());
   const double last_digit =
       std::pow(10.0, (exponent < expected.size() ? std::stod(expected.substr(exponent + 1)) : 0) -
                          static_cast<double>(exponent - point - 1));
-  const double value = std::strtod(expected.c_str(), nullptr);
-  return std::abs(std::strtod(actual.c_str(), nullptr) - value) <=
-         tolerance * std::abs(value) + 1.01 * last_digit;
+  return gap <= 1.01 * last_digit;
 }
 
 bool agrees(std::string_view original, std::string_view repeat, std::string_view changed,
@@ -71,7 +73,8 @@ bool agrees(std::string_view original, std::string_view repeat, std::string_view
     if (actual[part] == expected[part] || again[part] != expected[part]) continue;
     if (part % 2 == 0) return false;
     if (!is_timing(expected[part - 1], expected[part + 1], !allowance.prints) &&
-        !(allowance.reorders && tolerance > 0 && is_within_rounding(expected[part], actual[part], tolerance)))
+        !(allowance.reorders && tolerance > 0 &&
+          is_within_rounding(expected[part], actual[part], tolerance, allowance.prints)))
       return false;
   }
   return true;

@@ -21,6 +21,7 @@ std::string first_error(const std::string& build_log) {
 
 Program::Program(Runner& runner, Sources sources, int capability, const std::vector<Choices>& varied)
     : runner_(runner) {
+  runner.share_input();
   const auto read_sources = [&] {
     files_.emplace(sources, capability);
     codebase_.emplace(files_->texts, defined_by_flags(sources));

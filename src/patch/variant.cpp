@@ -106,6 +106,10 @@ void require_its_threads(const Bench& bench, const Launch& original, const Launc
       counts_in(original.symbol, original.snapshots[0]) == counts_in(varied.symbol, varied.snapshots[0]);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const ptx::Indexing::Axis& use = after->axes[axis];
+    if (use.tests_its_block && !use.loops_over_block &&
+        varied.shape.block[axis] != original.shape.block[axis] &&
+        code_of(bench, original) == code_of(bench, varied))
+      throw Error("its kernel tests the size of its block, and does not follow the constant");
     const bool loses_threads = varied.shape.block[axis] < original.shape.block[axis] &&
                                varied.shape.blocks() <= original.shape.blocks();
     const bool loses_blocks = varied.shape.grid[axis] < original.shape.grid[axis] &&

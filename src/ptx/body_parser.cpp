@@ -91,13 +91,13 @@ class BodyParser {
 
   void parse_position() {
     const Location location = take_location();
-    Position position{location[0], location[1]};
+    Position position{location[0], location[1], -1, location[2]};
     while (lexer_.accept(",")) {
       if (lexer_.take() == "inlined_at") {
         const Location caller = take_location();
         const auto known = positions_.find(caller);
-        module_.call_sites.push_back(known != positions_.end() ? known->second
-                                                               : Position{caller[0], caller[1]});
+        module_.call_sites.push_back(
+            known != positions_.end() ? known->second : Position{caller[0], caller[1], -1, caller[2]});
         position.inlined_at = static_cast<int>(module_.call_sites.size()) - 1;
       } else {
         lexer_.take();

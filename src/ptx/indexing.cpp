@@ -41,6 +41,10 @@ void for_each_leaf(const Operand& operand, const Visit& visit) {
   for (const Operand& item : operand.items) for_each_leaf(item, visit);
 }
 
+bool is_named(const Statement& statement, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, statement.spelling.name()) != 0;
+}
+
 bool writes_register(const Statement& statement) {
   const std::string_view name = statement.spelling.name();
   const bool is_barrier = (name == "bar" || name == "barrier") && !statement.spelling.has("red");
@@ -143,7 +147,7 @@ void find_global_indices(const Function& kernel, const Algebra& algebra, Indexin
     bool is_compared = false;
     for (const Statement& statement : kernel.body) {
       const auto look_at = [&](const Polynomial& value) {
-        is_compared |= statement.spelling.name() == "setp" && value.holds(thread_index + axis) &&
+        is_compared |= is_named(statement, {"setp", "min", "max"}) && value.holds(thread_index + axis) &&
                        !value.holds(block_index + axis);
         for (const auto& [product, coefficient] : value.terms) {
           is_global &=
@@ -239,8 +243,17 @@ class OriginFlow {
 struct GlobalAccess {
   Origins address;
   bool is_store;
-  std::pair<int, int> line;
+  std::vector<int> place;  // empty where unknown
 };
+
+// Its file, line and column, and those of each call that it was inlined at.
+std::vector<int> place_of(const Module& module, Position position) {
+  std::vector<int> place;
+  for (; position.line != 0;
+       position = position.inlined_at >= 0 ? module.call_sites[position.inlined_at] : Position{})
+    place.insert(place.end(), {position.file, position.line, position.column});
+  return place;
+}
 
 std::vector<GlobalAccess> global_accesses(const Function& kernel, const OriginFlow& flow) {
   std::vector<GlobalAccess> accesses;
@@ -249,25 +262,40 @@ std::vector<GlobalAccess> global_accesses(const Function& kernel, const OriginFl
     if (space != Space::global && space != Space::generic && !statement.spelling.has("global")) continue;
     for (const Operand& operand : statement.operands) {
       if (!operand.is_address) continue;
-      accesses.push_back({flow.of(operand),
-                          statement.spelling.name() == "st" || statement.spelling.name() == "atom" ||
-                              statement.spelling.name() == "red",
-                          {statement.position.file, statement.position.line}});
+      accesses.push_back({flow.of(operand), is_named(statement, {"st", "atom", "red"}),
+                          place_of(*kernel.module, statement.position)});
     }
   }
   return accesses;
 }
 
-// The compiler peels rounds off a loop. They keep the loop's line.
+// The compiler peels rounds off a loop. They keep their place in the source.
 bool all_lie_in_loops(const std::vector<GlobalAccess>& accesses, std::uint32_t index, std::uint32_t loop) {
-  std::set<std::pair<int, int>> looping_lines;
+  std::set<std::vector<int>> in_loops;
   for (const GlobalAccess& access : accesses) {
-    if (access.address[loop]) looping_lines.insert(access.line);
+    if (access.address[loop]) in_loops.insert(access.place);
   }
-  return !looping_lines.empty() && std::ranges::all_of(accesses, [&](const GlobalAccess& access) {
+  return !in_loops.empty() && std::ranges::all_of(accesses, [&](const GlobalAccess& access) {
     return !access.address[index] || access.address[loop] ||
-           (access.line.second != 0 && looping_lines.contains(access.line));
+           (!access.place.empty() && in_loops.contains(access.place));
   });
+}
+
+// Such a test may lie in a branch that this data never takes.
+bool tests_its_block(const Function& kernel, const OriginFlow& flow, std::uint32_t axis) {
+  bool tests = false;
+  for (const Statement& statement : kernel.body) {
+    if (is_named(statement, {"bar", "barrier", "shfl", "vote", "match", "redux"}) ||
+        statement.spelling.space() == Space::shared)
+      return false;
+    if (!is_named(statement, {"setp", "st", "atom", "red"})) continue;
+    for_each_input(statement, [&](const Operand& operand) {
+      const Origins from = flow.of(operand);
+      tests |= !operand.is_address && (from[thread_index + axis] || from[block_size + axis]) &&
+               (from & Origins(0b111 << block_index)).none();
+    });
+  }
+  return tests;
 }
 
 // What the kernel calls, directly or not, and the kernel itself first.
@@ -329,6 +357,8 @@ Indexing indexing_of(const Module& module, std::string_view name,
   indexing.indexes_by_thread = std::ranges::any_of(
       accesses, [&](const GlobalAccess& access) { return (access.address & of_threads).any(); });
   for (std::uint32_t axis = 0; axis < 3; ++axis) {
+    indexing.axes[axis].tests_its_block =
+        !indexing.axes[axis].is_global && tests_its_block(*kernel, flow, axis);
     std::vector<GlobalAccess> others = accesses;
     indexing.axes[axis].writes_by_block = std::erase_if(others, [&](const GlobalAccess& access) {
                                             return access.is_store && access.address[block_index + axis] &&

@@ -12,6 +12,8 @@ struct Indexing {
   struct Axis {
     bool is_global = false;    // a thread's place matters only as blockIdx * blockDim + threadIdx
     bool is_compared = false;  // that index is held against a bound
+    bool tests_its_block =
+        false;  // threads that never cooperate branch on, or store, their block's size or their place in it
     bool reads_block_size = false;
     bool reads_grid_size = false;
     bool loops_over_grid = false;   // no access to global memory is made once for each block

@@ -72,6 +72,7 @@ struct Position {
   int file = 0;  // 0 where unknown
   int line = 0;
   int inlined_at = -1;  // in Module::call_sites
+  int column = 0;
 };
 
 struct Statement {

@@ -89,8 +89,9 @@ void Runner::add_run(const std::vector<std::string>& arguments, const std::strin
   write_trace_request(directory_, request);
   if (!request.readback_store.empty()) fs::create_directories(request.readback_store);
   const TempDirectory logs;
-  const SharedInput::Feed feed(input_);
-  const Streams streams{output_, logs.path(), feed.descriptor(), most_seconds};
+  std::optional<SharedInput::Feed> feed;
+  if (input_) feed.emplace(*input_);
+  const Streams streams{output_, logs.path(), feed ? feed->descriptor() : 0, most_seconds};
   const auto start = std::chrono::steady_clock::now();
   int exit_code = 0;
   if (cpu_) {

@@ -36,6 +36,9 @@ class Runner {
   int capability() const { return capability_; }
   fs::path readback_store() const { return directory_ / "readbacks"; }
 
+  // From now on, each run reads the same standard input.
+  void share_input() { input_.emplace(); }
+
   // Only a build whose launches will be replayed needs its PTX. Several builds may run at once.
   Executable build(const Sources& sources, bool needs_ptx = true) const;
 
@@ -52,7 +55,7 @@ class Runner {
   int capability_;
   std::optional<CheckRequest> cpu_;
   ProgramOutput output_;
-  SharedInput input_;
+  std::optional<SharedInput> input_;
 };
 
 }  // namespace warpfit

@@ -163,7 +163,7 @@ std::vector<const Node*> Codebase::uses_of(const Declaration& declaration) const
   std::vector<const Node*> uses;
   for (const auto& [text, name] : boost::make_iterator_range(names_.equal_range(declaration.name->text()))) {
     if (name->parent->type == "preproc_ifdef" || name->parent->type == "preproc_params" ||
-        !is_compiled(*name) || std::ranges::count(namesakes, name, &Declaration::name) != 0)
+        std::ranges::count(namesakes, name, &Declaration::name) != 0)
       continue;
     const Node* const macro = name->enclosing("preproc_function_def");
     const Node* const parameters = macro != nullptr ? macro->child("parameters") : nullptr;

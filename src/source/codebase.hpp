@@ -40,7 +40,7 @@ class Codebase {
   const Declaration* owner_of(const Node& node) const;
 
   bool mentions(std::string_view name) const { return names_.contains(name); }
-  // In a macro's body, every mention of the name counts.
+  // In a macro's body, every mention of the name counts. So does code that this build leaves out.
   std::vector<const Node*> uses_of(const Declaration& declaration) const;
   // The uses that may change the variable.
   std::vector<const Node*> writes_of(const Declaration& declaration) const;

@@ -61,6 +61,12 @@ bool LaunchSource::reaches_kernel(const Declaration& constant) const {
          });
 }
 
+bool LaunchSource::scales_shared_memory(const Node* part) const {
+  return shared_bytes.uses(part) && shared_bytes.any_part([](const Formula& own) {
+    return own.kind == Formula::Kind::unknown && own.node != nullptr && own.node->type != "sizeof_expression";
+  });
+}
+
 std::optional<int> LaunchSource::argument_for(const Node* part) const {
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (arguments[index].innermost().node == part) return static_cast<int>(index);

@@ -17,6 +17,9 @@ struct LaunchSource {
   std::vector<Formula> formulas() const;
   // Whether the kernel sees this constant in its own code, or as an argument or a template argument.
   bool reaches_kernel(const Declaration& constant) const;
+  // Whether the shared memory grows both with this part and with a size that only a run knows. A larger block
+  // then meets its limit at a size at which the old one did not.
+  bool scales_shared_memory(const Node* part) const;
   // The argument, counted from 0, that is another name for this part.
   std::optional<int> argument_for(const Node* part) const;
 

@@ -82,6 +82,8 @@ class Reshaper {
   void require_own_constant(int axis) const {
     if (constant_of(axis).node == nullptr || evaluate(launch_.block[axis]) != from_.block[axis])
       throw Error("its block is worked out at run time, or set by a flag");
+    if (to_.block[axis] > from_.block[axis] && launch_.scales_shared_memory(constant_of(axis).node))
+      throw Error("its shared memory would not fit at every size");
     for (const Formula* alias : launch_.block[axis].aliases()) {
       if (alias->declaration != nullptr && launch_.reaches_kernel(*alias->declaration))
         throw Error("its kernel uses `{}` too", alias->declaration->name->text());

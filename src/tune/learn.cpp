@@ -187,7 +187,8 @@ void hold_to_code(const std::vector<ptx::Indexing>& kernels, Space& space, Judge
     if (const int partner = rule.grid_axis; partner >= 0 && !usage.free_grid[partner]) {
       // Blocks that share the work out by their number may do all of it only at some sizes.
       const bool counts_blocks = in_any(partner, &Axis::reads_grid_size) && !usage.is_global[partner];
-      if (writes_by_block(partner) || counts_blocks || !in_all(axis, &Axis::reads_block_size))
+      if (writes_by_block(partner) || counts_blocks || in_any(axis, &Axis::tests_its_block) ||
+          !in_all(axis, &Axis::reads_block_size))
         rule = {.varies = in_all(axis, &Axis::loops_over_block),
                 .least = std::min<std::uint32_t>(own.block[axis], warp_size)};
     }

@@ -35,7 +35,8 @@ TEST(Outputs, RoundOtherwiseOnlyAfterAShownReordering) {
   EXPECT_FALSE(prints_the_same("300.000\n", "300.000\n", "300.001\n"));
   EXPECT_TRUE(prints_the_same("300.000\n", "300.000\n", "300.001\n", {.reorders = true}));
   EXPECT_FALSE(prints_the_same("300.000\n", "300.000\n", "301.467\n", {.reorders = true}));
-  EXPECT_FALSE(prints_the_same("1966000\n", "1966000\n", "1965999\n", {.reorders = true}));
+  EXPECT_FALSE(prints_the_same("1966000\n", "1966000\n", "1965999\n", {.reorders = true, .prints = true}));
+  EXPECT_FALSE(prints_the_same("0 wrong\n", "0 wrong\n", "1 wrong\n", {.reorders = true}));
 }
 
 template <class T>

@@ -32,7 +32,7 @@ constexpr std::array idioms{
           "+= 1;",
           false, few_blocks},
     Idiom{"for (int k = 0; k < n / all; ++k) x[i * (n / all) + k] += 1;", false, few_blocks},
-    Idiom{"int odd = n % 1024;\nif (i < odd) x[i] += 1;\nfor (i += odd; i < n; i += all) x[i] += 1;", false,
+    Idiom{"int odd = n % 16384; if (i < odd) x[i] += 1; for (i += odd; i < n; i += all) x[i] += 1;", false,
           "K<<<2048, BLOCK>>>(x, sum, n);"},
     Idiom{"if (threadIdx.x < n / 16384 + (blockIdx.x < n % 16384)) x[threadIdx.x * 16384 + blockIdx.x] += 1;",
           false, "K<<<16384, 512>>>(x, sum, n);"},

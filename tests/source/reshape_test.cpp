@@ -140,6 +140,7 @@ TEST(Reshape, SharedMemoryFollowsOnlyWhereTheSourceTiesIt) {
 }
 
 TEST(Reshape, SaysWhyItCannot) {
+  EXPECT_THAT(widened("int t = 32; k<<<n / t + 1, t, t * n>>>(n);"), HasSubstr("not fit at every size"));
   EXPECT_THAT(widened("int t = atoi(s); k<<<n / t, t>>>(n);"), HasSubstr("at run time"));
   EXPECT_THAT(widened("int t = 32; if (n) t = 64; k<<<n / t, t>>>(n);"), HasSubstr("at run time"));
   EXPECT_THAT(widened("int t = 32; k<<<n / t, t>>>(t);"), HasSubstr("uses `t` too"));

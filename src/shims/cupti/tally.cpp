@@ -13,14 +13,15 @@ Dim3 extent(std::uint32_t x, std::uint32_t y, std::uint32_t z) { return {x, y, z
 
 void Tally::note_site(std::uint32_t correlation, const LaunchKey& key, bool is_captured) {
   const std::scoped_lock lock(sites_mutex_);
-  (is_captured ? graph_sites_[{key.symbol, key.shape}] : pending_sites_[correlation]) = key.site;
+  last_sites_[{key.symbol, key.shape}] = key.site;
+  if (!is_captured) pending_sites_[correlation] = key.site;
 }
 
 SourceLine Tally::site_of(std::uint32_t correlation, const std::string& symbol, const Shape& shape) {
   const std::scoped_lock lock(sites_mutex_);
   if (const auto pending = pending_sites_.extract(correlation)) return pending.mapped();
-  const auto in_graph = graph_sites_.find({symbol, shape});
-  return in_graph != graph_sites_.end() ? in_graph->second : SourceLine{};
+  const auto last = last_sites_.find({symbol, shape});
+  return last != last_sites_.end() ? last->second : SourceLine{};
 }
 
 void Tally::add_records(std::uint8_t* buffer, std::size_t bytes) {

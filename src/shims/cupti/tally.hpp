@@ -26,7 +26,7 @@ class Tally {
   std::map<LaunchKey, Launch> groups_;
   std::mutex sites_mutex_;
   std::map<std::uint32_t, SourceLine> pending_sites_;
-  std::map<std::pair<std::string, Shape>, SourceLine> graph_sites_;
+  std::map<std::pair<std::string, Shape>, SourceLine> last_sites_;
 };
 
 }  // namespace warpfit::cupti

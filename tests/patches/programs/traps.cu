@@ -120,7 +120,8 @@ void rows_grow_later() {
 __global__ void step(float* values, int* counts, int count, int call) {
   if (THREAD >= count) return;
   values[THREAD] += 1;
-  if (call == 7) atomicMax(counts, threadIdx.x);
+  const unsigned lanes = __ballot_sync(__activemask(), 1);
+  if (call == 7) atomicMax(counts, __popc(lanes));
 }
 
 // Only a call that gets no snapshot depends on the block.
@@ -150,13 +151,15 @@ __global__ void gather(const int* partials, int* total, int count) {
   if (threadIdx.x < count) atomicAdd(total, partials[threadIdx.x]);
 }
 
-// The second stage takes at most 32 partial sums, and all of them are zero.
+// The second stage takes at most 32 partial sums, and this data puts all in the first.
 void short_second_stage() {
   const int blocks = 8;
   const int count = 1 << 18;
   int* partials = nullptr;
   cudaMalloc(&partials, blocks * sizeof(int));
-  sum_by_block<<<blocks, 128>>>(managed(count, 0), partials, count);
+  int* values = managed(count, 0);
+  values[0] = 5;
+  sum_by_block<<<blocks, 128>>>(values, partials, count);
   gather<<<1, 32>>>(partials, managed(1, 0), blocks);
   cudaDeviceSynchronize();
 }
