@@ -14,20 +14,6 @@
 namespace warpfit {
 namespace {
 
-// Stores the PTX of these kernels with their launches, so that the CPU can run them and name their lines.
-void add_ptx(Capture& capture, const std::vector<Kernel>& kernels) {
-  for (Launch& launch : capture.launches) {
-    const auto kernel = std::ranges::find(kernels, launch.symbol, &Kernel::symbol);
-    if (kernel == kernels.end()) continue;
-    launch.resources.min_blocks = kernel->resources.min_blocks;
-    launch.resources.spilled_bytes = kernel->resources.spilled_bytes;
-    for (Snapshot& snapshot : launch.snapshots) {
-      snapshot.ptx = kernel->ptx.filename();
-      fs::copy_file(kernel->ptx, blob_path(capture.directory, snapshot.ptx), fs::copy_options::skip_existing);
-    }
-  }
-}
-
 Launch tally_of(const CheckedLaunch& seen) {
   Launch launch{.symbol = seen.symbol,
                 .shape = seen.shape,
@@ -59,6 +45,19 @@ void add_tally(Capture& capture, const std::vector<CheckedLaunch>& launches) {
 }
 
 }  // namespace
+
+void add_ptx(Capture& capture, const std::vector<Kernel>& kernels) {
+  for (Launch& launch : capture.launches) {
+    const auto kernel = std::ranges::find(kernels, launch.symbol, &Kernel::symbol);
+    if (kernel == kernels.end()) continue;
+    launch.resources.min_blocks = kernel->resources.min_blocks;
+    launch.resources.spilled_bytes = kernel->resources.spilled_bytes;
+    for (Snapshot& snapshot : launch.snapshots) {
+      snapshot.ptx = kernel->ptx.filename();
+      fs::copy_file(kernel->ptx, blob_path(capture.directory, snapshot.ptx), fs::copy_options::skip_existing);
+    }
+  }
+}
 
 Runner::Runner(const fs::path& directory, int capability, std::optional<CheckRequest> cpu,
                ProgramOutput output)

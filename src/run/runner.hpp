@@ -23,6 +23,9 @@ struct Executable {
   std::vector<Kernel> kernels;  // with their PTX, on a GPU
 };
 
+// Stores the PTX of these kernels with their launches, so that the CPU can run them and name their lines.
+void add_ptx(Capture& capture, const std::vector<Kernel>& kernels);
+
 // Builds and runs programs for one machine. Their captures share a directory, and so their blobs.
 class Runner {
  public:

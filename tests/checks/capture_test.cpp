@@ -3,7 +3,7 @@
 #include "build/cpu_build.hpp"
 #include "build/nvcc.hpp"
 #include "helpers/command.hpp"
-#include "run/record.hpp"
+#include "run/runner.hpp"
 
 namespace warpfit {
 namespace {

@@ -58,7 +58,7 @@ TEST_P(PredictedTraps, GetAFasterLaunchThatIsRight) {
 
 INSTANTIATE_TEST_SUITE_P(Tune, PredictedTraps,
                          testing::Values("answer_already_there", "zero_input", "halving", "no_guard",
-                                         "crashing", "small_tile", "growing"),
+                                         "small_tile", "growing"),
                          [](const auto& info) { return info.param; });
 
 TEST(PredictedTuning, SaysWhyAndClaimsNoRuleThatItHasNotSeen) {
@@ -78,6 +78,12 @@ TEST(PredictedTuning, KeepsALaunchWhoseResultsAreByBlock) {
   const json launch = tuned_and_used("partials");
   EXPECT_EQ(launch.at("best").at("grid"), launch.at("grid"));
   EXPECT_EQ(launch.at("best").at("speedup"), 1);
+}
+
+// Another argument would make it hang above 128 threads, which no run on this one shows.
+TEST(PredictedTuning, KeepsABlockThatItsKernelTests) {
+  const json launch = tuned("crashing");
+  EXPECT_EQ(launch.at("best").at("block"), launch.at("block"));
 }
 
 TEST(PredictedTuning, LeavesAFaultyLaunchAlone) {
