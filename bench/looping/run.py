@@ -41,9 +41,7 @@ def build(folder: Path) -> None:
 
 
 def figures(folder: Path, name: str, **environment: str) -> list[list[str]]:
-    return [
-        line.split() for line in output_of("./program", name, folder=folder, **environment).splitlines()
-    ]
+    return [line.split() for line in output_of("./program", name, folder=folder, **environment).splitlines()]
 
 
 def row(root: Path, name: str, report: dict[str, Any]) -> str:

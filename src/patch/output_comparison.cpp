@@ -72,10 +72,9 @@ bool agrees(std::string_view original, std::string_view repeat, std::string_view
   for (std::size_t part = 0; part < expected.size(); ++part) {
     if (actual[part] == expected[part] || again[part] != expected[part]) continue;
     if (part % 2 == 0) return false;
-    if (!is_timing(expected[part - 1], expected[part + 1], !allowance.prints) &&
-        !(allowance.reorders && tolerance > 0 &&
-          is_within_rounding(expected[part], actual[part], tolerance, allowance.prints)))
-      return false;
+    const bool is_rounding = allowance.reorders && tolerance > 0 &&
+                             is_within_rounding(expected[part], actual[part], tolerance, allowance.prints);
+    if (!is_rounding && !is_timing(expected[part - 1], expected[part + 1], !allowance.prints)) return false;
   }
   return true;
 }

@@ -77,7 +77,7 @@ std::string with_exact_arithmetic(const Module& module) {
     const std::size_t end = text.find(';', operands);
     std::string code = exact_form(statement->spelling, split_list(text.substr(operands, end - operands)));
     if (code.empty()) continue;
-    code = "{ .reg .b# exact_a, exact_b, exact_t; .reg .pred exact_p; " + code + "}";
+    code = fmt::format("{{ .reg .b# exact_a, exact_b, exact_t; .reg .pred exact_p; {}}}", code);
     boost::replace_all(code, "#", std::to_string(statement->spelling.type().bits));
     // A predicate stays in the text before, and now guards a branch.
     if (statement->guard >= 0)

@@ -17,7 +17,8 @@ struct Polynomial {
   static Polynomial symbol(std::uint32_t number) { return {{{Product{number}, 1}}}; }
 
   void add(const Product& product, std::uint64_t coefficient) {
-    if ((terms[product] += coefficient) == 0) terms.erase(product);
+    terms[product] += coefficient;
+    if (terms[product] == 0) terms.erase(product);
   }
 
   Polynomial operator+(Polynomial other) const {

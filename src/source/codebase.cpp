@@ -21,13 +21,14 @@ bool has_word(const Node& function, std::string_view word) {
 // The node over which a declaration is visible.
 const Node& reach_of(const Declaration& declaration) {
   const Node* node = declaration.declarator->parent;
-  while (node->parent != nullptr &&
-         !is_one_of(node->type, {"compound_statement", "for_statement", "for_range_loop", "if_statement",
-                                 "while_statement", "switch_statement", "function_definition",
-                                 "lambda_expression", "field_declaration_list"}) &&
-         !(declaration.kind == Kind::parameter &&
-           is_one_of(node->type, {"template_declaration", "declaration", "field_declaration"})))
-    node = node->parent;
+  const auto is_scope = [&](std::string_view type) {
+    return is_one_of(type, {"compound_statement", "for_statement", "for_range_loop", "if_statement",
+                            "while_statement", "switch_statement", "function_definition", "lambda_expression",
+                            "field_declaration_list"}) ||
+           (declaration.kind == Kind::parameter &&
+            is_one_of(type, {"template_declaration", "declaration", "field_declaration"}));
+  };
+  while (node->parent != nullptr && !is_scope(node->type)) node = node->parent;
   return *node;
 }
 

@@ -17,8 +17,6 @@ struct Declaration {
   const Node* value;       // an expression or a list of them; null where it has none
 
   bool is_local() const { return kind != Kind::macro && name->enclosing("compound_statement") != nullptr; }
-  // A macro's body is looked up where the macro is used.
-  const Node& scope(const Node& user) const { return kind == Kind::macro ? user : *name; }
 };
 
 using Texts = std::map<fs::path, std::string>;  // by canonical path

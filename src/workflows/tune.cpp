@@ -17,6 +17,7 @@ bool is_precompiled(const Launch& launch, const std::optional<Program>& program)
 std::vector<bool> wanted_sites(const Options& options, const std::optional<Program>& program,
                                const std::vector<Launch>& launches, const std::vector<Site>& sites) {
   std::vector<bool> is_among_top;
+  is_among_top.reserve(launches.size());
   std::size_t matching = 0;
   for (const Launch& launch : launches)
     is_among_top.push_back(matches_kernel(options.kernels, launch.symbol) &&

@@ -67,7 +67,9 @@ void Recorder::after_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     parts_.add_loss(fmt::format("one of the program's kernels failed: {}", driver::describe(result)));
   }
   follow_objects(id, data);
-  if (starts_gpu_work(data.functionName) && this_call().depth > 0 && --this_call().depth == 0) {
+  const bool ends_work = starts_gpu_work(data.functionName) && this_call().depth > 0;
+  if (ends_work) --this_call().depth;
+  if (ends_work && this_call().depth == 0) {
     const auto passing = std::move(this_call().passing);
     const auto alone = std::move(this_call().alone);
     follow_memory_call(id, data, graphs_being_built_ > 0, allocations_);
