@@ -60,6 +60,24 @@ bool ragged_work() {
   return show("sums", sums, {1, 0, 15}) && show("running sums", values, {0, 1, 4, 9, 15});
 }
 
+bool ordering_work() {
+  const int count = 3, total = 5, k = 2;
+  const thrust::device_vector<int> offsets{0, 2, 2, 5};
+  const warpfit::ragged arrays{offsets.begin(), count, total};
+  Floats scores{4, 4, 1, 9, 5}, sorted(total), best(count * k), kept(total), shares(total);
+  thrust::device_vector<int> ranks(count * k), ends(count + 1);
+
+  warpfit::sort(arrays, scores.begin(), sorted.begin());
+  warpfit::top_k(arrays, scores.begin(), k, best.begin(), ranks.begin());
+  warpfit::select(arrays, scores.begin(), kept.begin(), ends.begin(),
+                  [] __device__(float v) { return v > 4; });
+  warpfit::reduce_transform(arrays, scores.begin(), shares.begin(), cuda::std::plus<>(), 0.0F,
+                            [] __device__(float v, float sum) { return 120 * v / sum; });
+
+  return show("sorted", sorted, {4, 4, 1, 5, 9}) && show("ranks", ranks, {0, 1, -1, -1, 1, 2}) &&
+         show("kept", kept, {9, 5, 0, 0, 0}) && show("shares", shares, {60, 60, 8, 72, 40});
+}
+
 bool conflicting_work() {
   const int count = 3, particles = 4, iterations = 2;
   const thrust::device_vector<int> ends{0, 3, 1, 3, 2, 3};
@@ -79,5 +97,5 @@ int main() {
     std::puts("skipped: no GPU");
     return 77;
   }
-  return flat_work() && image_work() && ragged_work() && conflicting_work() ? 0 : 1;
+  return flat_work() && image_work() && ragged_work() && ordering_work() && conflicting_work() ? 0 : 1;
 }

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <mutex>
-
-#include "detail/launch.cuh"
+#include "detail/memory.cuh"
 
 namespace warpfit {
 
@@ -22,33 +18,6 @@ struct execution {
 
 namespace detail {
 
-// The default pool gives its memory back at every synchronisation, and mapping it again outlasts most calls.
-inline cudaMemPool_t own_pool() {
-  static std::mutex mutex;
-  static std::map<int, cudaMemPool_t> pools;
-  const int device = current_device();
-  const std::lock_guard<std::mutex> lock(mutex);
-  cudaMemPool_t& pool = pools[device];
-  if (pool != nullptr) return pool;
-
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, device};
-  std::size_t free_bytes = 0;
-  std::size_t all_bytes = 0;
-  // The first call may come while a graph is being captured.
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  cudaError_t result = cudaMemGetInfo(&free_bytes, &all_bytes);
-  std::uint64_t bytes_kept = all_bytes / tuning::memory_over_pool;
-  if (result == cudaSuccess) result = cudaMemPoolCreate(&pool, &properties);
-  if (result == cudaSuccess)
-    result = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes_kept);
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  check(result, "make a memory pool (supply the temporary memory instead)");
-  return pool;
-}
-
 // Temporary memory, freed in stream order. A call adds up room_for() each array, then takes them in turn.
 class scratch {
  public:
@@ -57,15 +26,25 @@ class scratch {
     return count == 0 ? 0 : count * sizeof(T) + alignof(T) - 1;
   }
 
-  scratch(const execution& where, std::size_t bytes)
-      : owned_(nullptr, {where.stream}), next_(where.memory), left_(bytes) {
+  // What outlives the call that makes it may outlive its stream too.
+  enum class lifetime { call, object };
+
+  scratch() = default;
+  scratch(const execution& where, std::size_t bytes, lifetime span = lifetime::call)
+      : next_(where.memory), left_(bytes) {
     if (bytes == 0) return;
-    if (!where.supplies_memory) {
-      check(cudaMallocFromPoolAsync(&next_, bytes, own_pool(), where.stream), "allocate temporary memory");
-      owned_.reset(next_);
-    } else if (where.memory == nullptr || where.bytes < bytes) {
+    if (where.supplies_memory) {
+      if (where.memory != nullptr && where.bytes >= bytes) return;
       throw error("the call needs " + std::to_string(bytes) + " bytes of temporary memory, but got " +
                   std::to_string(where.memory == nullptr ? 0 : where.bytes) + "; see scratch_bytes()");
+    }
+    device_memory& source = device_memory::current();
+    if (is_capturing(where.stream)) {
+      next_ = source.allocate_for_graph(bytes, where.stream);
+    } else {
+      const device_memory::allocation made = source.allocate(bytes, where.stream);
+      next_ = made.memory;
+      owned_ = {made.memory, release{span == lifetime::object ? &source : nullptr, made, where.stream}};
     }
   }
 
@@ -80,13 +59,19 @@ class scratch {
 
  private:
   struct release {
+    void operator()(void* memory) const {
+      if (retires_to != nullptr) return retires_to->retire(made);
+      cudaFreeAsync(memory, stream);
+    }
+
+    device_memory* retires_to;
+    device_memory::allocation made;
     cudaStream_t stream;
-    void operator()(void* memory) const { cudaFreeAsync(memory, stream); }
   };
 
   std::unique_ptr<void, release> owned_;
-  void* next_;
-  std::size_t left_;
+  void* next_ = nullptr;
+  std::size_t left_ = 0;
 };
 
 }  // namespace detail

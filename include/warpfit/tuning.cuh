@@ -1,4 +1,6 @@
-// Every number that can be tuned, as found on an H100. Any legal value gives right results.
+// Every number that can be tuned. Any legal value gives right results. Those that shape rounding or a
+// schedule are the same on every GPU. Those of sort, top_k, select and reduce_transform are estimates, and
+// the others were found on an H100.
 #pragma once
 
 namespace warpfit {
@@ -7,10 +9,12 @@ inline constexpr int warp_size = 32;
 
 namespace tuning {
 
-template <int Threads, int Items>
+// `Blocks` is how many must fit an SM, where the compiler would otherwise spend registers too freely.
+template <int Threads, int Items, int Blocks = 1>
 struct block {
   static constexpr int threads = Threads;
   static constexpr int items = Items;
+  static constexpr int blocks = Blocks;
   static_assert(threads % warp_size == 0);
 };
 
@@ -28,8 +32,43 @@ using ragged_transform = block<128, 4>;
 using ragged_reduce = block<256, 5>;
 using ragged_scan = block<256, 7>;
 
-// An item is one tile's partial result.
-using ragged_join = block<512, 8>;
+// An item is four elements. The first `tile_threads` hold a tile, and the rest what its last array overhangs.
+struct reduce_transform : block<256, 7, 3> {
+  static constexpr int tile_threads = 192;
+};
+
+inline constexpr int binning_threads = 512;
+inline constexpr int longest_tiny_array = 8;
+// An item is four bytes.
+using network = block<256, 32, 3>;
+inline constexpr int look_back_window = 4;
+// Grids that stride over work of unknown size have this many times the blocks that the GPU holds.
+inline constexpr int sorting_waves = 4;
+inline constexpr int top_k_waves = 2;
+
+// An item is one place in a list of twice the largest k.
+using small_top_k = block<32, 2, 32>;
+using middle_top_k = block<64, 4, 12>;
+using large_top_k = block<256, 8, 2>;
+inline constexpr int top_k_elements_in_flight = 1 << 23;
+inline constexpr int most_batches_a_piece = 16;
+
+// What depends on the architecture. The A100, H100 and B200 have over 160 KiB of shared memory an SM.
+constexpr bool has_large_sms(int capability) {
+  return capability == 80 || (capability >= 90 && capability < 120);
+}
+
+struct large_sms {
+  using select = block<256, 7>;
+  // An item is four bytes of keys and values.
+  using radix_sort = block<256, 32, 3>;
+};
+
+// The tiles are scaled so that several fit 64 KiB.
+struct small_sms {
+  using select = block<256, 3>;
+  using radix_sort = block<256, 12, 3>;
+};
 
 // Up to this many arrays, or this many elements, blocks find their own arrays, which saves a launch.
 inline constexpr int most_arrays_unplanned = 1 << 16;
@@ -41,6 +80,7 @@ inline constexpr int crowd = 1 << 14;
 
 // Between calls, the pool keeps at most the GPU's memory over this of what they have used.
 inline constexpr int memory_over_pool = 128;
+inline constexpr unsigned streams_with_a_workspace = 16;
 
 // An item is one row of a run that a warp colours in order. Longer runs waste fewer bids, and take more
 // rounds. A prime keeps runs out of step with the rows of a mesh. This length and the next three numbers
@@ -62,7 +102,7 @@ using block_sweep = block<512, 1>;
 using grid_sweep = block<512, 1>;
 using colour_sweep = block<256, 1>;
 // Up to these widths, a barrier of the block, or of the grid, costs less than more threads would save.
-inline constexpr int widest_colour_for_a_block = 1024;
+inline constexpr int widest_colour_for_a_block = 512;
 inline constexpr int widest_colour_for_a_grid = 1 << 17;
 // Beside wider ones, a block takes colours up to this width. No block of a cooperative launch is smaller.
 inline constexpr int widest_narrow_colour = 128;

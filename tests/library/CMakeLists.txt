@@ -1,4 +1,5 @@
-foreach(source calls flat huge images ragged_folds ragged_maps schedules ../../examples/library/tour)
+foreach(source calls flat huge images lifetimes ragged_folds ragged_maps ragged_picks ragged_softmax ragged_sorts
+               schedules ../../examples/library/tour)
   cmake_path(GET source FILENAME name)
   set(program ${PROJECT_BINARY_DIR}/libexec/library-${name})
   add_library_program(${program} ${source}.cu -cudart shared)
@@ -7,7 +8,7 @@ foreach(source calls flat huge images ragged_folds ragged_maps schedules ../../e
   set_tests_properties(Library.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu LABELS gpu TIMEOUT 900
                        ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CUDAToolkit_LIBRARY_DIR})
   # The same device code on the CPU, at a size that spans several tiles, with every check on.
-  if(NOT name STREQUAL huge)
+  if(NOT name MATCHES "huge|lifetimes")
     add_test(NAME Library.${name}.UnderCheck
              COMMAND warpfit check ${CMAKE_CURRENT_SOURCE_DIR}/${source}.cu -I${PROJECT_SOURCE_DIR}/include
                      --extended-lambda -- 20000)

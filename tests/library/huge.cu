@@ -1,4 +1,6 @@
 // Past 2^32 elements. The values follow from the index, and a plain kernel checks them.
+#include <thrust/iterator/discard_iterator.h>
+
 #include "lengths.cuh"
 
 using Byte = unsigned char;
@@ -50,11 +52,40 @@ void ragged_arrays(Byte* bytes) {
   expect_bytes(bytes, "scan", [] __device__(int64_t i) { return i < cut ? i : 3 * (i - cut); });
 }
 
+// Within the first array, only the last 64 elements are not zero.
+void picks_and_sorts(Byte* bytes) {
+  const Arrays<int64_t> arrays({cut, 0, size - cut}, 0);
+  const auto fill = [=] __device__(int64_t i) { bytes[i] = i >= cut ? 1 : i >= cut - 64 ? cut - i : 0; };
+  warpfit::for_each(size, fill);
+  Buffer<Byte> best({9, 9, 9, 9, 9, 9});
+  Buffer<int64_t> ranks({9, 9, 9, 9, 9, 9});
+  warpfit::top_k(arrays.view(), bytes, 2, best.data(), ranks.data());
+  expect_equal(best.read(), {64, 63, 0, 0, 1, 1}, "top_k");
+  expect_equal(ranks.read(), {cut - 64, cut - 63, -1, -1, 0, 1}, "top_k's ranks");
+  Buffer<int64_t> found({9, 9, 9});
+  warpfit::argmax(arrays.view(), bytes, found.data());
+  expect_equal(found.read(), {cut - 64, -1, 0}, "argmax");
+  Buffer<int64_t> offsets({9, 9, 9, 9});
+  warpfit::select(arrays.view(), bytes, thrust::make_discard_iterator(), offsets.data(),
+                  [] __device__(Byte value) { return value < 2; });
+  expect_equal(offsets.read(), {0, cut - 63, cut - 63, size - 63}, "select");
+
+  warpfit::sort(arrays.view(), bytes, bytes);
+  expect_bytes(bytes, "sort", [] __device__(int64_t i) {
+    return i >= cut ? 1 : i >= cut - 64 ? i - cut + 65 : 0;
+  });
+  warpfit::reduce_transform(arrays.view(), bytes, bytes, Add(), int64_t{0},
+                            [] __device__(Byte, int64_t sum) { return sum % 251; });
+  expect_bytes(bytes, "reduce_transform",
+               [] __device__(int64_t i) { return (i < cut ? 64 * 65 / 2 : size - cut) % 251; });
+}
+
 int main(int count, char** words) {
   return run_tests(count, words, [] {
     Byte* bytes = nullptr;
     must(cudaMalloc(&bytes, size));
     flat_and_images(bytes);
     ragged_arrays(bytes);
+    picks_and_sorts(bytes);
   });
 }

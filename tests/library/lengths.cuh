@@ -60,6 +60,8 @@ void for_all_lengths(Test test) {
       {"ones", lengths_up_to(middling, [] { return 1; })},
       {"mostly empty", lengths_up_to(middling / 4, [] { return random_below(7) == 0; })},
       {"1 to 200", lengths_up_to(middling, [] { return 1 + random_below(200); })},
+      {"near powers of two",
+       lengths_up_to(middling, [] { return (4 << random_below(12)) + random_below(3) - 1; })},
       {"on tile edges", lengths_up_to(middling, [] { return 1024 * random_below(6); })},
       {"every scale",
        lengths_up_to(largest, [] { return random_below(1 + (largest / 2 >> random_below(24))); })},

@@ -40,12 +40,23 @@ __global__ __launch_bounds__(Block::threads) void block_sweep_kernel(timetable t
 template <class Block, class Function>
 __global__ __launch_bounds__(Block::threads) void grid_sweep_kernel(timetable table, int iterations,
                                                                     Function function) {
+  const auto grid = cooperative_groups::this_grid();
   for (int iteration = 0; iteration < iterations; ++iteration) {
     for (int index = 0; index < table.stage_count; ++index) {
-      // Loaded before the wait, which hides the latency.
-      const stage part = table.stages[index];
-      const int first = table.item_at(part.begin + clamp(grid_thread(), 0, part.widest - 1));
-      if (iteration != 0 || index != 0) wait_for_grid();
+      stage part{};
+      int first = 0;
+      const auto look_ahead = [&] {
+        part = table.stages[index];
+        first = table.item_at(part.begin + clamp(grid_thread(), 0, part.widest - 1));
+      };
+      if (iteration == 0 && index == 0) {
+        look_ahead();
+      } else {
+        // Between arriving and waiting, the loads delay no other block.
+        auto token = grid.barrier_arrive();
+        look_ahead();
+        grid.barrier_wait(std::move(token));
+      }
       if (part.is_narrow()) {
         if (blockIdx.x == 0) run_in_block(table, part, iteration, function);
         continue;

@@ -28,21 +28,22 @@ struct schedule_view {
 };
 
 // Items sorted into colours, such that no two of a colour share a resource. The same footprints always give
-// the same schedule. Its memory is freed in the order of the stream that made it.
+// the same schedule. Its memory is freed in the order of the stream that made it, which may be gone by then.
 class schedule {
  public:
   // Waits for the stream, as the host must learn the colours. The footprints are not needed afterwards.
   template <class Resources, class Offsets, class Exempt>
   explicit schedule(const footprints<Resources, Offsets, Exempt>& items, cudaStream_t stream = nullptr) {
     using detail::scratch;
-    require_no_capture(stream);
+    if (detail::is_capturing(stream))
+      throw error("building a schedule waits for the GPU; build it before the capture begins");
     if constexpr (!std::is_same_v<Offsets, detail::one_array>) validate(items.lists, stream);
     const int count = items.lists.count;
     if (count == 0) return;
     scratch temporary(stream, scratch::room_for<int>(count));
     int* const colours = temporary.take<int>(count);
     const int colour_bound = detail::colour_items<tuning::colouring>(items, colours, stream);
-    order_memory_ = scratch(stream, scratch::room_for<int>(count));
+    order_memory_ = scratch(stream, scratch::room_for<int>(count), scratch::lifetime::object);
     int* const order = order_memory_.take<int>(count);
     detail::sort_by_colour<tuning::colour_sort>(colours, count, colour_bound, order, stream);
     starts_ = detail::colour_starts(colours, order, count, colour_bound, stream);
@@ -74,20 +75,14 @@ class schedule {
   operator schedule_view() const { return {table_, stages_.data(), widest_}; }
 
  private:
-  static void require_no_capture(cudaStream_t stream) {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    detail::check(cudaStreamIsCapturing(stream, &status), "use the stream");
-    if (status != cudaStreamCaptureStatusNone)
-      throw error("building a schedule waits for the GPU; build it before the capture begins");
-  }
-
   void publish(const int* order, cudaStream_t stream) {
     using detail::scratch;
     stages_ = detail::stages_of(starts_);
     for (const detail::stage& each : stages_) widest_ = std::max(widest_, each.widest);
     const auto stage_count = static_cast<int>(stages_.size());
-    table_memory_ = scratch(
-        stream, scratch::room_for<int>(colours() + 1) + scratch::room_for<detail::stage>(stage_count));
+    table_memory_ =
+        scratch(stream, scratch::room_for<int>(colours() + 1) + scratch::room_for<detail::stage>(stage_count),
+                scratch::lifetime::object);
     int* const starts = table_memory_.take<int>(colours() + 1);
     auto* const stages = table_memory_.take<detail::stage>(stage_count);
     detail::copy_and_wait(starts, starts_.data(), colours() + 1, stream);
@@ -99,8 +94,8 @@ class schedule {
   std::vector<detail::stage> stages_;
   int widest_ = 0;
   detail::timetable table_{};
-  detail::scratch order_memory_{{}, 0};
-  detail::scratch table_memory_{{}, 0};
+  detail::scratch order_memory_;
+  detail::scratch table_memory_;
 };
 
 }  // namespace warpfit

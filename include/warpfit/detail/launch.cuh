@@ -17,6 +17,40 @@ inline int current_device() {
   return device;
 }
 
+// Calls use(table) with the tunings for the current device. Only the tables that the
+// program is compiled for are instantiated.
+template <class Use>
+auto with_tuning(Use use) {
+  constexpr auto suits_all = [](std::initializer_list<int> all, bool is_large) {
+    for (const int each : all) {
+      if (tuning::has_large_sms(each / 10) != is_large) return false;
+    }
+    return true;
+  };
+  if constexpr (suits_all({__CUDA_ARCH_LIST__}, true)) {
+    return use(tuning::large_sms());
+  } else if constexpr (suits_all({__CUDA_ARCH_LIST__}, false)) {
+    return use(tuning::small_sms());
+  } else {
+    int major = 0;
+    int minor = 0;
+    check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, current_device()),
+          "identify the GPU");
+    check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, current_device()),
+          "identify the GPU");
+    return tuning::has_large_sms(10 * major + minor) ? use(tuning::large_sms()) : use(tuning::small_sms());
+  }
+}
+
+// For launch bounds, which may not ask for more than the SM holds. Every SM holds what the second case says.
+template <class Block>
+inline constexpr int blocks_an_sm =
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+    Block::blocks;
+#else
+    std::min({Block::blocks, 16, 1024 / Block::threads});
+#endif
+
 // What the current device makes of a kernel.
 struct fit {
   int sms = 0;
@@ -82,6 +116,18 @@ __device__ inline void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+}
+
+// Asks L2 for `count` elements that the block will soon read, or another block will.
+template <int Threads, class Iterator>
+__device__ void prefetch([[maybe_unused]] Iterator data, [[maybe_unused]] int64_t first,
+                         [[maybe_unused]] int count) {
+  if constexpr (std::is_pointer_v<Iterator>) {
+    constexpr int step = clamp(sector_bytes / sizeof(*data), 1, sector_bytes);
+#pragma unroll 1
+    for (int index = threadIdx.x * step; index < count; index += Threads * step)
+      asm volatile("prefetch.L2 [%0];" ::"l"(data + first + index));
+  }
 }
 
 }  // namespace warpfit::detail

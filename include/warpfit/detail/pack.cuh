@@ -12,9 +12,6 @@
 
 namespace warpfit::detail {
 
-inline constexpr int vector_bytes = 16;
-inline constexpr int sector_bytes = 32;
-
 template <class Iterator>
 using value_of = std::remove_cv_t<typename cuda::std::iterator_traits<Iterator>::value_type>;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <limits>
 
 #include "../detail/pack.cuh"
@@ -8,8 +9,8 @@
 namespace warpfit {
 
 // `count` arrays that lie end to end: array a has the elements from offsets[a] to offsets[a + 1].
-// `total` is offsets[count] - offsets[0]. The host needs it to size the grid, as the offsets are on the
-// device.
+// `total` is offsets[count] - offsets[0], or a bound on that. The host needs it to size the grid, as the
+// offsets are on the device.
 template <class Offsets>
 struct ragged {
   using index_type = detail::value_of<Offsets>;
@@ -43,6 +44,10 @@ struct separate {
 
 namespace detail {
 
+// Holds any count of elements that these offsets can span.
+template <class Offsets>
+using count_of = std::conditional_t<sizeof(value_of<Offsets>) <= sizeof(unsigned), unsigned, std::uint64_t>;
+
 template <class Data>
 struct data_traits {
   using value_type = value_of<Data>;
@@ -74,6 +79,20 @@ __device__ decltype(auto) element_of(const Data& data, int array, Index rank, In
   } else {
     return data[index];
   }
+}
+
+// Ends the kernel with a failed assertion, whatever NDEBUG says. Only a thread that `reports` prints it.
+__device__ inline void fail([[maybe_unused]] const char* message, [[maybe_unused]] bool reports) {
+#ifdef __CUDA_ARCH__
+  if (reports) __assert_fail(message, __FILE__, __LINE__, "warpfit");
+  asm volatile("exit;");
+#endif
+}
+
+// With too small a total, the grid and the temporary memory would both fall short.
+__device__ inline void require_total(int64_t span, int64_t total) {
+  if (static_cast<std::uint64_t>(span) > static_cast<std::uint64_t>(total))
+    fail("offsets[count] - offsets[0] lies between 0 and total", blockIdx.x == 0 && threadIdx.x == 0);
 }
 
 }  // namespace detail

@@ -13,31 +13,40 @@ struct block_tile {
   static_assert(warps >= 2 && Threads % granule == 0);
 
   // Knows the elements but not yet the arrays, so that loads can be in flight during the search.
-  __device__ explicit block_tile(const tiling<Offsets>& cuts)
+  __device__ block_tile(const tiling<Offsets>& cuts, unsigned index)
       : cuts(cuts),
-        start(cuts.origin() + int64_t{blockIdx.x} * cuts.size),
+        index(index),
+        start(cuts.origin() + int64_t{index} * cuts.size),
         begin(clamp(cuts.offset(0) - start, 0, cuts.size)),
-        end(clamp(cuts.offset(cuts.count) - start, 0, cuts.size)) {}
+        end(clamp(cuts.offset(cuts.count) - start, 0, cuts.size)),
+        reach(cuts.size) {
+    require_total(cuts.offset(cuts.count) - cuts.offset(0), cuts.total);
+  }
 
   // Is a barrier.
   __device__ void find_arrays() {
     __shared__ int found[2];
-    wait_for_previous_kernel();
     if (const int side = warp_index(); side < 2) {
-      const int64_t tile = int64_t{blockIdx.x} + side;
-      const int array =
-          cuts.firsts != nullptr ? cuts.planned_first(tile) : cuts.template search_first<warp_size>(tile);
+      const int array = cuts.first_of(int64_t{index} + side);
       if (lane_index() == 0) found[side] = array;
     }
     __syncthreads();
     first = found[0];
     last = min(found[1], cuts.count - 1);
+    // Many offsets take several turns, each of which would wait for DRAM.
+    if (last - first > 4 * Threads && !is_crowded()) prefetch<Threads>(cuts.offsets, first, last - first);
   }
 
   __device__ bool is_whole() const { return begin == 0 && end == cuts.size; }
   __device__ bool is_crowded() const { return last - first > tuning::crowd; }
-  // Places before the tile are -1, and places after it are its size + 1.
-  __device__ int place_of(int64_t offset) const { return clamp(offset - start, -1, cuts.size + 1); }
+  // Places before the tile are -1, and places beyond its reach are that + 1.
+  __device__ int place_of(index_type offset) const {
+    if constexpr (std::is_same_v<index_type, int>) {
+      return max(-1, min(offset - static_cast<int>(start), reach + 1));
+    } else {
+      return clamp(static_cast<int64_t>(offset) - start, -1, reach + 1);
+    }
+  }
   __device__ int array_at(int place, int from) const {
     return arrays_ended_by<1>(cuts.offsets, start + place, from, last);
   }
@@ -64,9 +73,11 @@ struct block_tile {
   }
 
   const tiling<Offsets>& cuts;
+  unsigned index;
   int64_t start;
   int begin;  // of the elements that exist
   int end;
+  int reach;
   int first = 0;
   int last = 0;
 
@@ -78,8 +89,8 @@ struct block_tile {
     int array = first;
     for (int place = max(begin, static_cast<int>(threadIdx.x) * share); place < stop;) {
       array = array_at(place, array);
-      const int from = place_of(cuts.offset(array));
-      const int to = place_of(cuts.offset(array + 1));
+      const int from = place_of(cuts.offsets[array]);
+      const int to = place_of(cuts.offsets[array + 1]);
       if (from == place || place == 0) visit(array, from, to);
       place = max(to, place + 1);
     }

@@ -6,9 +6,9 @@ namespace warpfit {
 namespace detail {
 
 template <class Block, class Offsets, class Function>
-__global__ __launch_bounds__(Block::threads) void ragged_for_each_kernel(tiling<Offsets> cuts,
+__global__ __launch_bounds__(Block::threads) void ragged_for_each_kernel(tiling<Offsets> cuts, mailbox,
                                                                          Function function) {
-  block_tile<Block::threads, Offsets> tile(cuts);
+  block_tile<Block::threads, Offsets> tile(cuts, blockIdx.x);
   owners<Block::threads, Block::threads * Block::items> map(cuts.size);
   tile.find_arrays();
   constexpr int batch = 4;
@@ -18,15 +18,14 @@ __global__ __launch_bounds__(Block::threads) void ragged_for_each_kernel(tiling<
 
 template <class Block, class Offsets, class Function>
 void ragged_for_each(const ragged<Offsets>& arrays, Function function, const execution& where) {
-  if (arrays.count == 0 || arrays.total == 0) return;
+  if (arrays.count == 0) return;
   const auto kernel = ragged_for_each_kernel<Block, Offsets, Function>;
   // A thread's calls run one after another, so it gets several only once the GPU is full.
   const int items = clamp(divide_up(arrays.total + granule, fit_of(kernel, Block::threads).resident_threads),
                           1, Block::items);
   tiling<Offsets> cuts(arrays, items * Block::threads);
-  scratch memory(where, scratch::room_for<int>(cuts.entries_wanted()));
-  const bool prepared = prepare(cuts, memory.take<int>(cuts.entries_wanted()), where.stream);
-  launch(kernel, {cuts.tiles, Block::threads, prepared}, where.stream, cuts, function);
+  const workspace space(where, {0, 0, cuts.entries_wanted()});
+  launch_tiles(kernel, {cuts.tiles, Block::threads}, cuts, space, where.stream, function);
 }
 
 }  // namespace detail

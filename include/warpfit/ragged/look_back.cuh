@@ -1,83 +1,93 @@
 #pragma once
 
-#include <cuda/atomic>
-
-#include "../detail/warp.cuh"
+#include "block_tile.cuh"
 
 namespace warpfit::detail {
 
-// Hands a scan's running value from tile to tile within one launch.
+// Is a barrier.
+template <int Threads, class Offsets, class In>
+__device__ block_tile<Threads, Offsets> tile_by_ticket(const tiling<Offsets>& cuts, const mailbox& mail,
+                                                       In in) {
+  // Tickets stay close to the blocks' own numbers, so this hides the wait for one.
+  const block_tile<Threads, Offsets> likely(cuts, blockIdx.x);
+  prefetch<Threads>(in, likely.start + likely.begin, likely.end - likely.begin);
+  return {cuts, mail.take_ticket()};
+}
+
+// Hands a scan's running value from tile to tile within one launch. Tiles must be numbered by ticket.
 //
 // The usual look-back takes whatever prefix happens to be ready, so its rounding varies. Here tiles publish
 // their own part, the last of 32 tiles publishes theirs, and so on up: a tree that is the same on every run.
-// Tiles wait only for earlier ones, which the GPU starts first.
 template <class T>
 class look_back {
-  // A word carries its own flag, so no fence has to order the two.
-  using word = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;
-  static constexpr std::uint64_t ready = std::uint64_t{1} << 32;
-  static constexpr int words = words_of<T>::count;
+  static constexpr int level_bits = 5;
+  static constexpr int most_levels = 7;
 
  public:
-  static int64_t words_for(int64_t tiles) { return (tiles + tiles / (warp_size - 1)) * words; }
+  static workspace::needs needs(int64_t tiles, int64_t firsts) {
+    return {1, mailbox::words_for<T>(tiles + tiles / (warp_size - 1)), firsts};
+  }
 
-  // `table` starts as zeros.
-  look_back(std::uint64_t* table, int64_t tiles) : table_(table), tiles_(static_cast<unsigned>(tiles)) {}
+  // `tail` is the tile's part of the array that goes on.
+  __device__ look_back(const mailbox& mail, unsigned tile, const T& tail)
+      : mail_(mail), tile_(tile), tail_(tail) {
+    if (threadIdx.x == 0) mail.post(tile, tail);
+  }
 
-  // One warp calls this. `tail` is the tile's part of the array that goes on, and the array that enters it
-  // began in tile `from`. Lane 0 gets the fold of that array's earlier parts, or `tail` if it has none.
-  template <class Op>
-  __device__ T exchange(const T& tail, bool tail_began_here, unsigned from, Op& op) const {
-    std::uint64_t* level = table_;
-    unsigned index = blockIdx.x;
-    publish(level, index, tail);
-    T carry = tail;
+  // The fold of the earlier parts of the array that began in tile `from`, or the tail if it has none. Is a
+  // barrier.
+  template <int Threads, class Op>
+  __device__ T carry(unsigned from, bool tail_began_here, Op& op) const {
+    static_assert(Threads >= most_levels * warp_size);
+    __shared__ slots<T, most_levels> parts;
+    const auto node = [&](int level) { return tile_ >> level * level_bits; };
+    const auto earliest = [&](int level) {
+      return max(from >> level * level_bits, node(level) / warp_size * warp_size);
+    };
+    const auto publish = [&](int level, bool has_carry, const T& carry) {
+      mail_.post(start_of(level) + node(level),
+                 has_carry && !tail_began_here ? static_cast<T>(op(carry, tail_)) : tail_);
+    };
+
+    // Each level has a warp, so that their waits overlap.
+    if (const int level = warp_index(); level < most_levels) {
+      const int count = node(level) - earliest(level);
+      T part = tail_;
+      if (count > 0) {
+        if (lane_index() < count) mail_.await(start_of(level) + earliest(level) + lane_index(), part);
+        part = warp_fold(part, count, op);
+        if (lane_index() == 0) parts[level] = part;
+      }
+      // Left until after the barrier, this would chain each group to the one before it.
+      if (threadIdx.x == 0 && tile_ % warp_size == warp_size - 1) publish(1, count > 0, part);
+    }
+    __syncthreads();
+
+    T carry = tail_;
     bool has_carry = false;
-    bool ends_group = true;
-    for (unsigned width = tiles_; from < index || ends_group; width /= warp_size) {
-      const unsigned low = max(from, index / warp_size * warp_size);
-      if (low < index) {
-        T part = tail;
-        if (low + lane_index() < index) await(level, low + lane_index(), part);
-        part = warp_fold(part, index - low, op);
-        carry = has_carry ? static_cast<T>(op(part, carry)) : part;
+    bool ends_group = threadIdx.x == 0;
+    for (int level = 0; level < most_levels && (from >> level * level_bits < node(level) || ends_group);
+         ++level) {
+      if (earliest(level) < node(level)) {
+        carry = has_carry ? static_cast<T>(op(parts[level], carry)) : parts[level];
         has_carry = true;
       }
-      ends_group &= index % warp_size == warp_size - 1;
-      level += std::uint64_t{width} * words;
-      index /= warp_size;
-      from /= warp_size;
-      if (ends_group)
-        publish(level, index, has_carry && !tail_began_here ? static_cast<T>(op(carry, tail)) : tail);
+      ends_group &= node(level) % warp_size == warp_size - 1;
+      if (ends_group && level > 0) publish(level + 1, has_carry, carry);
     }
     return carry;
   }
 
  private:
-  __device__ static void publish(std::uint64_t* level, std::uint64_t index, const T& value) {
-    if (lane_index() != 0) return;
-    const words_of<T> parts(value);
-#pragma unroll
-    for (int part = 0; part < words; ++part)
-      word(level[index * words + part]).store(ready | parts.words[part], cuda::memory_order_relaxed);
+  __device__ static int64_t start_of(int level) {
+    int64_t start = 0;
+    for (unsigned width = gridDim.x; level > 0; --level, width /= warp_size) start += width;
+    return start;
   }
 
-  __device__ static void await(std::uint64_t* level, std::uint64_t index, T& value) {
-    words_of<T> parts(value);
-    for (std::uint64_t all = 0; (all & ready) == 0;) {
-      all = ready;
-#pragma unroll
-      for (int part = 0; part < words; ++part) {
-        const std::uint64_t seen = word(level[index * words + part]).load(cuda::memory_order_relaxed);
-        parts.words[part] = static_cast<unsigned>(seen);
-        all &= seen;
-      }
-    }
-    parts.copy_to(value);
-  }
-
-  std::uint64_t* table_;
-  unsigned tiles_;
+  const mailbox& mail_;
+  unsigned tile_;
+  T tail_;
 };
 
 }  // namespace warpfit::detail

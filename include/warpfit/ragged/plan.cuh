@@ -25,12 +25,15 @@ inline std::size_t plan_room(int64_t total) { return scratch::room_for<int>(tile
 }  // namespace detail
 
 // Arrays whose cuts into tiles are worked out once. It serves wherever a `ragged` does, for as long as the
-// offsets stay the same. Its memory is freed in the order of the stream that made it.
+// offsets stay the same. Its memory is freed in the order of the stream that made it, which may be gone by
+// then.
 template <class Offsets>
 class plan : public ragged<Offsets> {
  public:
   explicit plan(const ragged<Offsets>& arrays, execution where = {})
-      : plan(arrays, detail::scratch(where, detail::plan_room(arrays.total)), where.stream) {}
+      : plan(arrays,
+             detail::scratch(where, detail::plan_room(arrays.total), detail::scratch::lifetime::object),
+             where.stream) {}
 
   // Takes what it needs from `memory`, and keeps all of it.
   plan(const ragged<Offsets>& arrays, detail::scratch memory, cudaStream_t stream)
@@ -51,10 +54,14 @@ plan<const std::int64_t*> plan_lengths(Lengths lengths, Count count, Total total
   using detail::int64_t;
   ragged<const int64_t*> arrays(static_cast<const int64_t*>(nullptr), count, total);
   const ragged<detail::one_array> all(detail::one_array{arrays.count}, 1, arrays.count);
-  const std::size_t scan_bytes = detail::scan_room<int64_t>(
-      detail::tile_count(arrays.count, detail::tile_scan<tuning::ragged_scan, int64_t>::size), 0);
-  detail::scratch memory(where, detail::scratch::room_for<int64_t>(arrays.count + 1) + scan_bytes +
-                                    detail::plan_room(arrays.total));
+  const std::size_t scan_bytes =
+      detail::look_back<int64_t>::needs(
+          detail::tile_count(arrays.count, detail::tile_scan<tuning::ragged_scan, int64_t>::size), 0)
+          .room();
+  detail::scratch memory(
+      where,
+      detail::scratch::room_for<int64_t>(arrays.count + 1) + scan_bytes + detail::plan_room(arrays.total),
+      detail::scratch::lifetime::object);
   int64_t* const offsets = memory.take<int64_t>(arrays.count + 1);
   detail::check(cudaMemsetAsync(offsets, 0, sizeof(*offsets), where.stream), "clear the first offset");
   inclusive_scan(all, lengths, offsets + 1, cuda::std::plus<int64_t>(),

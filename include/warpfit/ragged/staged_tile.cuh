@@ -6,6 +6,20 @@
 
 namespace warpfit::detail {
 
+// A warp writes those of its `Items` a thread whose places lie from `begin` to `end`.
+template <int Length, int Items, class T, class Out>
+__device__ void store_rows(const T* values, int64_t start, int begin, int end, Out out) {
+#pragma unroll
+  for (int row = 0; row < Items / Length; ++row) {
+    const int place = warp_index() * warp_size * Items + (row * warp_size + lane_index()) * Length;
+    pack<T, Length> own;
+    own.read(values + place);
+    run<Length> where(place, begin, end);
+    where.start += start;
+    where.template store<false>(out, [&](int index) { return own.items[index]; });
+  }
+}
+
 // A tile's elements in shared memory. Warps move them in rows, and each thread works on consecutive ones.
 template <class Block, class T>
 struct staged_tile {
@@ -48,24 +62,13 @@ struct staged_tile {
       });
     } else {
       __syncwarp();
-#pragma unroll
-      for (int row = 0; row < packs; ++row) {
-        const int place = row_place(row, length);
-        pack_type own;
-        own.read(&values[place]);
-        const run<length> where(tile.start + place, tile.start + tile.begin, tile.start + tile.end);
-        where.template store<false>(out, [&](int index) { return own.items[index]; });
-      }
+      store_rows<length, items>(&values[0], tile.start, tile.begin, tile.end, out);
     }
   }
 
   slots<T, size, vector_bytes> values;
 
  private:
-  __device__ static int row_place(int row, int width) {
-    return warp_index() * warp_size * items + (row * warp_size + lane_index()) * width;
-  }
-
   template <class Tile, class In>
   __device__ bool copy_async(const Tile& tile, In in) {
     if constexpr (is_plain_memory<In> && std::is_same_v<value_of<In>, T> && pack_type::word_bytes >= 4) {
@@ -89,7 +92,7 @@ struct staged_tile {
   __device__ void copy(const Tile& tile, In in) {
 #pragma unroll
     for (int row = 0; row < items; ++row) {
-      const int place = row_place(row, 1);
+      const int place = (warp_index() * items + row) * warp_size + lane_index();
       const value_of<In> value = in[tile.start + max(tile.begin, min(place, tile.end - 1))];
       values[place] = static_cast<T>(value);
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../detail/thread_scan.cuh"
+#include "heads.cuh"
 #include "staged_tile.cuh"
 
 namespace warpfit::detail {
@@ -7,7 +9,7 @@ namespace warpfit::detail {
 // The part that reductions and scans share: a scan of one tile that starts anew at the head of each array.
 // It lies in shared memory, and its cost does not depend on the arrays' lengths.
 template <class Block, class T>
-struct tile_scan : staged_tile<Block, T> {
+struct tile_scan : staged_tile<Block, T>, thread_scan<Block::threads, T> {
   using staged = staged_tile<Block, T>;
   using staged::items;
   using staged::length;
@@ -16,12 +18,9 @@ struct tile_scan : staged_tile<Block, T> {
   // Is a barrier.
   template <class Tile, class In>
   __device__ void load(Tile& tile, In in) {
-    heads_[threadIdx.x] = 0;
+    heads_.clear();
     this->begin_load(tile, in);
-    tile.visit_arrays([&](int, int begin, int end) {
-      const auto place = static_cast<unsigned>(begin);
-      if (place < staged::size && begin < end) atomicOr(&heads_[place / items], 1U << place % items);
-    });
+    heads_.mark(tile);
     this->finish_load();
   }
 
@@ -29,7 +28,7 @@ struct tile_scan : staged_tile<Block, T> {
   // changes.
   template <bool Rewrites, class Step>
   __device__ void walk(Step step) {
-    const unsigned heads = heads_[threadIdx.x];
+    const unsigned heads = heads_.own();
 #pragma unroll
     for (int item = 0; item < items; item += length) {
       typename staged::pack_type own;
@@ -49,33 +48,11 @@ struct tile_scan : staged_tile<Block, T> {
       if (item != 0 && !is_head) element = op(running.items[0], element);
       running.set(0, element);
     });
-    const unsigned lanes = __ballot_sync(all_lanes, heads_[threadIdx.x] != 0);
-    within_warp_[threadIdx.x] = warp_scan(running.items[0], lanes, op);
-    if (lane_index() == 0) lanes_with_heads_[warp_index()] = lanes;
-    __syncthreads();
-  }
-
-  // The array that a thread's last element belongs to, folded up to there.
-  struct open_array {
-    T value;
-    bool began_here;
-  };
-
-  template <class Op>
-  __device__ open_array open_after(unsigned thread, Op& op) {
-    int warp = thread / warp_size;
-    open_array open{within_warp_[thread], (lanes_with_heads_[warp] & lanes_up_to(thread % warp_size)) != 0};
-    for (; warp > 0 && !open.began_here; --warp) {
-      open.value = op(within_warp_[warp * warp_size - 1], open.value);
-      open.began_here = lanes_with_heads_[warp - 1] != 0;
-    }
-    return open;
+    this->scan(running.items[0], heads_.own() != 0, op);
   }
 
  private:
-  unsigned heads_[threads];
-  unsigned lanes_with_heads_[threads / warp_size];
-  slots<T, threads> within_warp_;
+  head_flags<threads, items> heads_;
 };
 
 }  // namespace warpfit::detail

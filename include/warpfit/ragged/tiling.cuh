@@ -1,9 +1,8 @@
 // Cuts the elements of all arrays into equal tiles, one a block, and finds the array at each cut.
 #pragma once
 
-#include "../detail/warp.cuh"
-#include "../execution.cuh"
 #include "arrays.cuh"
+#include "workspace.cuh"
 
 namespace warpfit::detail {
 
@@ -36,6 +35,7 @@ struct tiling {
       : offsets(arrays.offsets),
         count(arrays.count),
         size(size),
+        total(arrays.total),
         tiles(tile_count(arrays.total, size)),
         firsts(arrays.planned),
         stride(firsts != nullptr ? size / granule : 1),
@@ -53,16 +53,24 @@ struct tiling {
   __device__ int search_first(int64_t tile) const {
     return tile == 0 ? 0 : arrays_ended_by<Lanes>(offsets, origin() + tile * size, 0, count);
   }
-  __device__ int planned_first(int64_t tile) const { return firsts[min(tile * stride, last_entry)]; }
+
+  // The same for a whole warp, from the plan where one is ready.
+  __device__ int first_of(int64_t tile) const {
+    if (firsts == nullptr || tile < unplanned_tiles) return search_first<warp_size>(tile);
+    wait_for_previous_kernel();
+    return firsts[min(tile * stride, last_entry)];
+  }
 
   Offsets offsets;
   int count;
   int size;
+  int64_t total;
   int64_t tiles;
   const int* firsts;  // null where blocks search for themselves
   int stride;
   int64_t last_entry;
   bool wants_plan;
+  int unplanned_tiles = 0;  // search for themselves while the plan is being made
 };
 
 inline constexpr int planning_threads = 128;
@@ -88,6 +96,15 @@ bool prepare(tiling<Offsets>& cuts, int* firsts, cudaStream_t stream, std::uint6
   launch(prepare_kernel<Offsets>, {blocks, planning_threads}, stream, cuts, firsts, zeros, zero_count);
   if (firsts != nullptr) cuts.firsts = firsts;
   return true;
+}
+
+// Launches kernel(cuts, mailbox, arguments...) after whatever prepares the two.
+template <class Offsets, class... Parameters, class... Arguments>
+void launch_tiles(void (*kernel)(Parameters...), shape size, tiling<Offsets>& cuts, const workspace& space,
+                  cudaStream_t stream, const Arguments&... arguments) {
+  size.starts_early = prepare(cuts, space.firsts, stream, space.mail.words, space.zeros);
+  if (space.firsts != nullptr) cuts.unplanned_tiles = tuning::most_elements_unplanned / cuts.size;
+  launch(kernel, size, stream, cuts, space.mail, arguments...);
 }
 
 }  // namespace warpfit::detail

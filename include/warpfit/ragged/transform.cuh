@@ -64,10 +64,10 @@ __device__ void transform_tile(Tile& tile, Job& job, StripAt strip_at) {
 
 template <class Block, class Offsets, class Inputs, class Out, class Op>
 __global__ __launch_bounds__(Block::threads) void ragged_transform_kernel(
-    tiling<Offsets> cuts, transform_element<Inputs, Out, Op> job) {
+    tiling<Offsets> cuts, mailbox, transform_element<Inputs, Out, Op> job) {
   using strip_type = strip<Inputs, Out>;
   constexpr int rows = strips_a_thread<Block, strip_type>;
-  block_tile<Block::threads, Offsets> tile(cuts);
+  block_tile<Block::threads, Offsets> tile(cuts, blockIdx.x);
   const auto strip_at = [&](int row) {
     const int place = ((warp_index() * rows + row) * warp_size + lane_index()) * strip_type::length;
     return strip_type{job.in, job.out, {tile.start + place, tile.start + tile.begin, tile.start + tile.end}};
@@ -87,13 +87,12 @@ void ragged_transform(const ragged<Offsets>& arrays, cuda::std::tuple<Ins...> in
   const transform_element<inputs_type, Out, Op> job{in, out, op};
   if constexpr ((is_separate<Out> || ... || is_separate<Ins>)) {
     for_each(arrays, job, where);
-  } else if (arrays.count != 0 && arrays.total != 0) {
+  } else if (arrays.count != 0) {
     using strip_type = strip<inputs_type, Out>;
     tiling<Offsets> cuts(arrays, Block::threads * strips_a_thread<Block, strip_type> * strip_type::length);
-    scratch memory(where, scratch::room_for<int>(cuts.entries_wanted()));
-    const bool prepared = prepare(cuts, memory.take<int>(cuts.entries_wanted()), where.stream);
-    launch(ragged_transform_kernel<Block, Offsets, inputs_type, Out, Op>,
-           {cuts.tiles, Block::threads, prepared}, where.stream, cuts, job);
+    const workspace space(where, {0, 0, cuts.entries_wanted()});
+    launch_tiles(ragged_transform_kernel<Block, Offsets, inputs_type, Out, Op>, {cuts.tiles, Block::threads},
+                 cuts, space, where.stream, job);
   }
 }
 

@@ -1,0 +1,34 @@
+// The empty arrays of crowded tiles, which are too many for one block. Further blocks take a chunk each.
+#pragma once
+
+#include "block_tile.cuh"
+
+namespace warpfit::detail {
+
+inline int64_t chunk_count(int arrays) {
+  return arrays > tuning::crowd ? divide_up(arrays, tuning::crowd) : 0;
+}
+
+// A crowded tile has more arrays than a chunk, so it holds an end of every chunk that it shares arrays with.
+template <int Threads, class Offsets, class Visit>
+__device__ void visit_crowds(const tiling<Offsets>& cuts, int chunk, Visit visit) {
+  const int begin = chunk * tuning::crowd;
+  const int end = min(cuts.count, begin + tuning::crowd);
+  const auto tile_of = [&](int array) {
+    return static_cast<unsigned>(max(cuts.offset(array + 1) - cuts.origin() - 1, int64_t{0}) / cuts.size);
+  };
+  const unsigned last = tile_of(end - 1);
+  for (unsigned index = tile_of(begin);; index = last) {
+    block_tile<Threads, Offsets> tile(cuts, index);
+    tile.find_arrays();
+    const int stop = tile.is_crowded() ? min(end, tile.last + 1) : 0;
+#pragma unroll 4
+    for (int array = max(begin, tile.first) + threadIdx.x; array < stop; array += Threads) {
+      if (cuts.offset(array) == cuts.offset(array + 1)) visit(array);
+    }
+    if (index == last) return;
+    __syncthreads();
+  }
+}
+
+}  // namespace warpfit::detail

@@ -1,0 +1,135 @@
+#pragma once
+
+#include "../detail/thread_scan.cuh"
+#include "crowds.cuh"
+#include "look_back.cuh"
+#include "staged_tile.cuh"
+
+namespace warpfit {
+namespace detail {
+
+// A bit for each of this thread's elements that is kept.
+template <class Staged, class Tile, class Pack, int Packs, class Keep>
+__device__ unsigned keep_flags(const Tile& tile, Staged& staged, const Pack (&own)[Packs], Keep& keep) {
+  using index_type = typename Tile::index_type;
+  const int start = threadIdx.x * Staged::items;
+  const run<Staged::items> real(start, tile.begin, tile.end);
+  unsigned flags = 0;
+  if constexpr (std::is_invocable_v<Keep&, int, index_type, decltype(own[0].items[0])>) {
+    int array = tile.first;
+#pragma unroll 1
+    for (int item = real.begin; item < real.end; ++item) {
+      const int64_t index = tile.start + start + item;
+      if (index >= tile.cuts.offset(array + 1))
+        array = index < tile.cuts.offset(array + 2) ? array + 1 : tile.array_at(start + item, array);
+      const auto rank = static_cast<index_type>(index - tile.cuts.offset(array));
+      if (keep(array, rank, staged.values[start + item])) flags |= 1U << item;
+    }
+  } else if (real.begin < real.end) {
+#pragma unroll
+    for (int item = 0; item < Staged::items; ++item) {
+      if (keep(own[item / Staged::length].items[item % Staged::length])) flags |= 1U << item;
+    }
+    flags &= (1U << real.end) - (1U << real.begin);
+  }
+  return flags;
+}
+
+template <class Block, class T, class Offsets, class In, class Out, class OutOffsets, class Keep>
+__global__ __launch_bounds__(Block::threads) void select_kernel(tiling<Offsets> cuts, mailbox mail, In in,
+                                                                Out out, OutOffsets out_offsets, Keep keep) {
+  using staged_type = staged_tile<Block, T>;
+  using count_type = count_of<Offsets>;
+  constexpr int items = staged_type::items;
+  struct alignas(8) thread_note {
+    unsigned flags;
+    int before;
+  };
+  __shared__ staged_type staged;
+  __shared__ thread_note notes[Block::threads];
+  auto tile = tile_by_ticket<Block::threads>(cuts, mail, in);
+  staged.begin_load(tile, in);
+  staged.finish_load();
+  if (tile.first > tile.last) return;
+
+  typename staged_type::pack_type own[staged_type::packs];
+#pragma unroll
+  for (int index = 0; index < staged_type::packs; ++index)
+    own[index].read(&staged.values[threadIdx.x * items + index * staged_type::length]);
+  const unsigned flags = keep_flags(tile, staged, own, keep);
+  const prefix<int> kept = prefix_sum<Block::threads>(__popc(flags));
+  const look_back<count_type> chain(mail, tile.index, kept.total);
+
+  notes[threadIdx.x] = {flags, kept.before};
+  int next = kept.before;
+#pragma unroll
+  for (int item = 0; item < items; ++item) {
+    if (flags >> item & 1)
+      staged.values[next++] = own[item / staged_type::length].items[item % staged_type::length];
+  }
+  auto add = [](count_type a, count_type b) { return a + b; };
+  const count_type carry = chain.template carry<Block::threads>(0, false, add);
+  const int64_t base = tile.index == 0 ? 0 : carry;
+
+  // Starting early makes each warp write whole lines.
+  for (int place = threadIdx.x - static_cast<int>(base % warp_size); place < kept.total;
+       place += Block::threads) {
+    if (place >= 0) out[base + place] = staged.values[place];
+  }
+  if (tile.index == 0 && threadIdx.x == 0) out_offsets[0] = 0;
+  tile.visit_arrays([&](int array, int, int end) {
+    if (end > staged_type::size) return;
+    const int thread = min(static_cast<unsigned>(end) / items, Block::threads - 1);
+    const thread_note note = notes[thread];
+    out_offsets[array + 1] = static_cast<value_of<OutOffsets>>(
+        base + note.before + __popc(note.flags & ((1U << (end - thread * items)) - 1)));
+  });
+}
+
+// An empty array ends where the last one with elements before it does.
+template <int Threads, class Offsets, class OutOffsets>
+__global__ __launch_bounds__(Threads) void select_crowds_kernel(tiling<Offsets> cuts,
+                                                                OutOffsets out_offsets) {
+  wait_for_previous_kernel();
+  visit_crowds<Threads>(cuts, blockIdx.x, [&](int array) {
+    const int64_t offset = cuts.offset(array);
+    out_offsets[array + 1] =
+        out_offsets[offset == cuts.offset(0) ? 0
+                                             : arrays_ended_by<1>(cuts.offsets, offset - 1, 0, array) + 1];
+  });
+}
+
+template <class Block, class Offsets, class In, class Out, class OutOffsets, class Keep>
+void ragged_select(const ragged<Offsets>& arrays, In in, Out out, OutOffsets out_offsets, Keep keep,
+                   const execution& where) {
+  using T = typename data_traits<In>::value_type;
+  static_assert(std::is_pointer_v<OutOffsets>, "the new offsets go to a pointer or a device vector");
+  checked_size(arrays.total, "the total, which the new offsets must hold,",
+               std::min<std::uint64_t>(std::numeric_limits<value_of<OutOffsets>>::max(), largest_size));
+  if (arrays.count == 0)
+    return check(cudaMemsetAsync(out_offsets, 0, sizeof(*out_offsets), where.stream),
+                 "clear the first offset");
+  tiling<Offsets> cuts(arrays, staged_tile<Block, T>::size);
+  const workspace space(where, look_back<count_of<Offsets>>::needs(cuts.tiles, cuts.entries_wanted()));
+  launch_tiles(select_kernel<Block, T, Offsets, In, Out, OutOffsets, Keep>, {cuts.tiles, Block::threads},
+               cuts, space, where.stream, in, out, out_offsets, keep);
+  if (const int64_t chunks = chunk_count(arrays.count); chunks != 0) {
+    launch(select_crowds_kernel<Block::threads, Offsets, OutOffsets>, {chunks, Block::threads, true},
+           where.stream, cuts, out_offsets);
+  }
+}
+
+}  // namespace detail
+
+// Copies the elements for which keep(value), or keep(array, rank, value), holds to `out`, in order and from
+// index 0. `out_offsets` gets the count + 1 offsets of the new arrays.
+template <class Offsets, class In, class Out, class OutOffsets, class Keep>
+void select(const ragged<Offsets>& arrays, In in, Out out, OutOffsets out_offsets, Keep keep,
+            execution where = {}) {
+  detail::with_tuning([&](auto table) {
+    detail::ragged_select<typename decltype(table)::select>(arrays, detail::unwrap(in), detail::unwrap(out),
+                                                            detail::unwrap(out_offsets), keep, where);
+  });
+}
+
+}  // namespace warpfit
