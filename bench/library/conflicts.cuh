@@ -165,7 +165,7 @@ class ConflictRaces {
 template <int Corners>
 void race_mesh(const Mesh& mesh) {
   // The host runs every sweep too, to verify it.
-  const int iterations = std::clamp(20'000'000 / mesh.count(), 2, 100);
+  const int iterations = std::clamp(6'000'000 / mesh.count(), 2, 100);
   const ConflictRaces<Corners> races(mesh);
   races.build();
   races.sweep(iterations);

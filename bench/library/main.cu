@@ -1,41 +1,68 @@
 // The library beside CUB, the byte floor and hand-written kernels. Every output is verified before it is
-// timed. Arguments are the powers of two to run; there are defaults. CSV goes to standard output.
-// `library-bench conflicts [ITEMS...]` runs the schedules instead.
+// timed. CSV goes to standard output.
+//   library-bench ragged [POWERS OF TWO...]    every ragged call
+//   library-bench flat [POWERS OF TWO...]      flat work and images
+//   library-bench by-hand                      ragged maps beside hand-written ones
+//   library-bench conflicts [ITEMS...]         schedules
 #include "conflicts.cuh"
 #include "ragged.cuh"
+#include "select.cuh"
+#include "softmax.cuh"
+#include "sorts.cuh"
+#include "spmv.cuh"
 
 namespace {
 
-// The hand-written ways take up to 0.1 s a call at this size, so they run at no other.
-constexpr int headline_power = 27;
-
-template <class T>
-void race_all(const std::vector<int>& powers) {
-  race_ragged<T>(five_hundred, total_of(five_hundred, 500), true);
+std::vector<int64_t> sizes_of(const std::vector<std::string>& words, std::vector<int> powers, int highest) {
+  if (!words.empty()) powers.clear();
+  for (const std::string& word : words) powers.push_back(std::atoi(word.c_str()));
+  std::vector<int64_t> sizes;
   for (const int power : powers) {
-    race_flat<T>(1 << power);
-    for (const Lengths& lengths : distributions(1 << power))
-      race_ragged<T>(lengths, 1 << power, power == headline_power);
+    if (power < 16 || power > highest)
+      throw warpfit::error("give powers of two from 16 to " + std::to_string(highest));
+    sizes.push_back(int64_t{1} << power);
   }
+  return sizes;
+}
+
+void race_every_call(const Workload<float>& work) {
+  race_apply(work, false);
+  race_sum(work);
+  race_scan(work);
+  race_spmv(work);
+  race_select(work);
+  race_softmax(work);
+  race_sorts(work);
 }
 
 }  // namespace
 
 int main(int count, char** words) try {
-  if (count > 1 && std::string(words[1]) == "conflicts") {
-    race_conflicts({words + 2, words + count});
-    return 0;
+  const std::string part = count > 1 ? words[1] : "";
+  const std::vector<std::string> rest(words + std::min(count, 2), words + count);
+  const int64_t few_total = total_of(five_hundred, 500);
+  if (part == "conflicts") {
+    race_conflicts(rest);
+  } else if (part == "ragged") {
+    const auto totals = sizes_of(rest, {20, 26}, 28);
+    Race::print_header();
+    race_every_call({five_hundred, few_total});
+    for (const int64_t total : totals) {
+      for (const Lengths& lengths : distributions(total)) race_every_call({lengths, total});
+    }
+  } else if (part == "flat") {
+    const auto sizes = sizes_of(rest, {16, 18, 20, 22, 24, 27, 30}, 30);
+    Race::print_header();
+    for (const int pitch : {30001, 30002, 30208}) race_image(30001, 20003, pitch);
+    for (const int64_t size : sizes) race_flat<float>(size), race_flat<double>(size);
+  } else if (part == "by-hand") {
+    constexpr int64_t total = 1 << 27;
+    Race::print_header();
+    race_apply<float>({five_hundred, few_total}, true);
+    for (const Lengths& lengths : distributions_by_hand(total)) race_apply<float>({lengths, total}, true);
+  } else {
+    throw warpfit::error("name a part: ragged, flat, by-hand or conflicts");
   }
-  std::vector<int> powers{16, 18, 20, 22, 24, headline_power, 30};
-  if (count > 1) powers.clear();
-  for (int index = 1; index < count; ++index) {
-    powers.push_back(std::atoi(words[index]));
-    if (powers.back() < 16 || powers.back() > 30) throw warpfit::error("give powers of two from 16 to 30");
-  }
-  Race::print_header();
-  for (const int pitch : {30001, 30002, 30208}) race_image(30001, 20003, pitch);
-  race_all<float>(powers);
-  race_all<double>(powers);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

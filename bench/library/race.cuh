@@ -67,9 +67,10 @@ class Race {
   void run() {
     constexpr int fewest_rounds = 3;
     constexpr int most_rounds = 301;
-    constexpr double microseconds_a_way = 10'000;
+    constexpr double microseconds_a_way = 4'000;
     for (int round = 0; round < most_rounds; ++round) {
       for (Way& way : ways_) {
+        if (round > 0 && way.times.back() > 25 * microseconds_a_way) continue;
         if (round >= fewest_rounds && round * way.times.back() > microseconds_a_way) continue;
         // Each way meets the cache as it leaves it, and not as the one before it did.
         if (round == 0 || way.times.back() < microseconds_a_way) way.run();

@@ -3,6 +3,10 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
+#if __has_include(<cub/device/device_segmented_scan.cuh>)
+#include <cub/device/device_segmented_scan.cuh>
+#define HAS_SEGMENTED_SCAN
+#endif
 
 #include "by_hand.cuh"
 #include "flat.cuh"
@@ -115,14 +119,12 @@ void race_scan(const Workload<T>& work) {
   race.add("CUB by key", judge, with_memory([&](void* memory, size_t& bytes) {
              return cub::DeviceScan::InclusiveSumByKey(memory, bytes, work.owners.data(), in, out, total);
            }));
+#ifdef HAS_SEGMENTED_SCAN
+  race.add("CUB segmented", judge, with_memory([&](void* memory, size_t& bytes) {
+             return cub::DeviceSegmentedScan::InclusiveSegmentedSum(
+                 memory, bytes, in, out, work.offsets.data(), work.offsets.data() + 1, work.count);
+           }));
+#endif
   race.run();
   print_floor(race, work, 2 * sizeof(T), sizeof(int));
-}
-
-template <class T>
-void race_ragged(const Lengths& lengths, int64_t total, bool with_slow_ways) {
-  const Workload<T> work(lengths, total);
-  race_apply(work, with_slow_ways);
-  race_sum(work);
-  race_scan(work);
 }

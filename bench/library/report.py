@@ -1,6 +1,6 @@
-"""Makes the docs' tables and chart from the CSV of library-bench.
+"""Makes the docs' tables and chart from the CSV of library-bench: of `ragged`, `flat` or `by-hand`.
 
-usage: pip install pandas matplotlib tabulate; python3 bench/library/report.py results.csv chart.svg
+usage: pip install pandas matplotlib tabulate; python3 bench/library/report.py results.csv [chart.svg]
 """
 
 import sys
@@ -8,14 +8,38 @@ import sys
 import matplotlib.pyplot as plt
 import pandas as pd
 
-HEADLINE = 2**27
 FEW = "500 arrays"
-OURS = {"apply": ["transform", "for_each"], "sum": ["reduce"], "scan": ["inclusive_scan"]}
 BY_HAND = ["map", "search", "block per array", "bins"]
-OTHERS = {
-    "apply": ["transform with a kept plan", *BY_HAND],
-    "sum": ["reduce with a kept plan", "CUB segmented"],
-    "scan": ["CUB by key"],
+# For each job: the library's way, the yardstick, and the rows of the tables.
+RAGGED = {
+    "apply": ("transform", "floor", []),
+    "sum": ("reduce", "floor", ["reduce with a kept plan", "CUB segmented", "PyTorch"]),
+    "scan": ("inclusive_scan", "floor", ["CUB segmented", "CUB by key"]),
+    "SpMV": ("reduce", "cuSPARSE", ["reduce with a kept plan"]),
+    "select": ("select", "floor", ["CUB flat select"]),
+    "softmax": ("softmax", "floor", ["logsumexp and transform", "PyTorch"]),
+    "sort": (
+        "sort",
+        "CUB flat",
+        [
+            "CUB segmented",
+            "sort by a comparator",
+            "sort with values",
+            "CUB flat with values",
+            "CUB segmented with values",
+            "PyTorch",
+        ],
+    ),
+    "top_k": ("top 32", "CUB flat", ["PyTorch", "top 1024"]),
+}
+PEERS = ["CUB segmented", "CUB by key", "PyTorch"]
+CHART = {
+    "sum": "reduce, over the byte floor",
+    "scan": "inclusive_scan, over CUB's flat scan",
+    "select": "select, over the byte floor",
+    "softmax": "softmax, over the byte floor",
+    "sort": "sort, over a flat radix sort",
+    "top_k": "top_k of 32, over a flat sum",
 }
 
 
@@ -24,20 +48,9 @@ def times_of(results: pd.DataFrame, job: str) -> pd.DataFrame:
     return rows.pivot_table("microseconds", ["type", "lengths", "elements"], "way", sort=False)
 
 
-def at_headline(times: pd.DataFrame) -> pd.DataFrame:
-    return times.query(f"elements == {HEADLINE} or lengths == '{FEW}'").droplevel("elements")
-
-
 def show(table: pd.DataFrame, digits: int = 2) -> None:
     text = table.map(lambda value: "" if pd.isna(value) else f"{value:.{digits if value < 100 else 0}f}")
     print(text.reset_index().to_markdown(index=False, disable_numparse=True), end="\n\n")
-
-
-def by_size(ratios: dict[str, pd.Series]) -> pd.DataFrame:
-    """The worst ratio over the lengths, for each size."""
-    table = pd.concat(ratios, names=["call"]).drop(FEW, level="lengths", errors="ignore")
-    worst = table.groupby(["call", "type", "elements"], sort=False).max().unstack(sort=False)
-    return worst.rename(columns=lambda elements: f"2^{elements.bit_length() - 1}")
 
 
 def show_flat(results: pd.DataFrame) -> None:
@@ -47,44 +60,74 @@ def show_flat(results: pd.DataFrame) -> None:
         "transform, axpy": axpy["transform"] / axpy["CUB transform"],
         "for_each, axpy": axpy["for_each"] / axpy["CUB bulk"],
     }
-    show(by_size(ratios), 3)
+    by_size = pd.concat(ratios, names=["call"]).droplevel("lengths").unstack(sort=False)
+    show(by_size.rename(columns=lambda elements: f"2^{elements.bit_length() - 1}"), 3)
     images = times_of(results, "image")
     gigabytes = 2e-3 * images.index.get_level_values("elements").to_numpy()
     show(images.rdiv(gigabytes, axis="index").droplevel(["type", "elements"]))
 
 
+def show_by_hand(results: pd.DataFrame) -> None:
+    times = times_of(results, "apply").droplevel(["type", "elements"])
+    ways = ["transform", "for_each", "transform with a kept plan", *BY_HAND]
+    over_floor = times[ways].div(times["floor"], axis="index")
+    over_floor.insert(0, "floor, µs", times["floor"])
+    show(over_floor)
+
+
+def ragged_times(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each job, a row for each distribution and a column for each way."""
+    lengths = results.lengths.unique()
+    return {job: times_of(results, job).droplevel(["type", "elements"]).reindex(lengths) for job in RAGGED}
+
+
 def show_ragged(results: pd.DataFrame) -> None:
-    ratios: dict[str, pd.Series] = {}
-    for job, ours in OURS.items():
-        times = times_of(results, job)
-        over_floor = times[ours + OTHERS[job]].div(times["floor"], axis="index")
-        ratios |= {way: over_floor[way] for way in ours}
-        over_floor.insert(0, "floor, µs", times["floor"])
-        show(at_headline(over_floor))
-    sums = times_of(results, "sum")
-    show(by_size(ratios | {"reduce / CUB segmented": sums["reduce"] / sums["CUB segmented"]}))
+    tables = {}
+    for job, times in ragged_times(results).items():
+        ours, yardstick, others = RAGGED[job]
+        tables[job] = times.filter([ours, yardstick, *others]).T
+    show(pd.concat(tables, names=["job", "way"]), 1)
 
 
 def draw(results: pd.DataFrame, path: str) -> None:
-    times = at_headline(times_of(results, "apply")).loc["float"]
-    over_floor = times[["transform", *BY_HAND]].div(times["floor"], axis="index")
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": ""})
-    colours = ["#d1495b", "#1d3557", "#457b9d", "#8fb8c9", "#b8b8b8"]
-    axes = over_floor.plot.bar(logy=True, rot=0, width=0.85, figsize=(9, 3.8), color=colours, ylim=(0.8, 500))
-    axes.bar_label(axes.containers[0], fmt="%.2f", fontsize=7)
-    axes.set(title="Scaling ragged arrays of floats on an H100", ylabel="time over the byte floor")
-    axes.yaxis.set_major_formatter("{x:g}×")
-    axes.legend(["warpfit::transform", *BY_HAND], frameon=False)
-    axes.figure.savefig(path, bbox_inches="tight", metadata={"Date": None})
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 8})
+    figure, grid = plt.subplots(2, 3, figsize=(11, 6), sharex=True, layout="constrained")
+    all_times = ragged_times(results)
+    for axes, (job, title) in zip(grid.flat, CHART.items(), strict=True):
+        ours, yardstick, _ = RAGGED[job]
+        times = all_times[job]
+        both = pd.DataFrame(
+            {"warpfit": times[ours], "best of CUB and PyTorch": times.filter(PEERS).min(axis=1)}
+        )
+        ratios = both.div(times[yardstick], axis="index")
+        ratios.plot.bar(
+            ax=axes, logy=True, width=0.85, color=["#d1495b", "#8fb8c9"], legend=False, title=title
+        )
+        labels = ["" if pd.isna(ratio) else f"{ratio:.2f}" for ratio in ratios["warpfit"]]
+        axes.bar_label(axes.containers[0], labels, fontsize=6)
+        axes.axhline(1, color="black", linewidth=0.5)
+        axes.set(xlabel="", ylim=(0.1, max(20, 1.5 * ratios.max(axis=None))))
+        axes.yaxis.set_major_formatter("{x:g}×")
+    grid[0, 0].legend(frameon=False)
+    figure.savefig(path, metadata={"Date": None})
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     results = pd.read_csv(sys.argv[1])
-    show_flat(results)
-    show_ragged(results)
-    draw(results, sys.argv[2])
+    if "image" in results.job.values:
+        show_flat(results)
+    elif "map" in results.way.values:
+        show_by_hand(results)
+    else:
+        sizes = results.elements[results.lengths != FEW]
+        for size in sorted(sizes.unique(), reverse=True):
+            show_ragged(
+                results[(results.elements == size) | (results.lengths == FEW) & (size == sizes.min())]
+            )
+        if len(sys.argv) == 3:
+            draw(results[results.elements == sizes.max()], sys.argv[2])
 
 
 if __name__ == "__main__":

@@ -35,28 +35,67 @@ Array<T> small_values(int64_t count, int64_t seed = 0) {
   return values;
 }
 
+__host__ __device__ inline double uniform_of(std::uint64_t bits) {
+  return static_cast<double>((bits >> 11) + 1) * 0x1p-53;
+}
+
+// From -1 to 1, for the calls that compare values.
+struct RealValue {
+  __host__ __device__ float operator()(int64_t index) const {
+    return static_cast<float>(2 * uniform_of(scramble(index)) - 1);
+  }
+};
+
+inline Array<float> real_values(int64_t count) {
+  const Array<float> values(count);
+  thrust::tabulate(thrust::device, values.data(), values.data() + count, RealValue());
+  return values;
+}
+
 struct Lengths {
+  enum Law { uniform, pareto, log_normal, either_end, mostly_empty };
+
   __host__ __device__ int64_t operator()(int64_t array) const {
     if (array == 0 && first != 0) return first;
     const std::uint64_t bits = scramble(~array);
-    if (pareto_alpha == 0) return least + static_cast<int64_t>(bits % (most - least + 1));
-    const double uniform = static_cast<double>((bits >> 11) + 1) * 0x1p-53;
-    return static_cast<int64_t>(fmin(least * pow(uniform, -1 / pareto_alpha), static_cast<double>(most)));
+    const double chance = uniform_of(bits);
+    const double other = uniform_of(scramble(bits));
+    const auto capped = [&](double length) {
+      return static_cast<int64_t>(fmin(length, static_cast<double>(most)));
+    };
+    if (law == pareto) return capped(least * pow(chance, -1 / shape));
+    if (law == log_normal) return capped(least * exp(shape * sqrt(-2 * log(chance)) * cos(2 * M_PI * other)));
+    if (law == either_end) return other < shape ? most : least;
+    return law == mostly_empty && other < shape ? 0 : least + static_cast<int64_t>(bits % (most - least + 1));
   }
 
   const char* name;
-  int64_t least;
+  int64_t least;  // the median of a log-normal law
   int64_t most;
-  double pareto_alpha = 0;
+  Law law = uniform;
+  double shape = 0;  // Pareto's alpha, the log-normal's sigma, or the share of long or of empty arrays
   int64_t first = 0;
 };
 
 inline std::vector<Lengths> distributions(int64_t total) {
+  return {{"all 1", 1, 1},
+          {"all 32", 32, 32},
+          {"all 128", 128, 128},
+          {"all 1024", 1024, 1024},
+          {"log-normal", 32, 1'000'000, Lengths::log_normal, 1.2},
+          {"95% empty", 1, 100, Lengths::mostly_empty, 0.95},
+          {"two sizes", 8, 2048, Lengths::either_end, 0.02},
+          {"Zipf", 1, 100'000, Lengths::pareto, 1},
+          {"one array", total, total}};
+}
+
+// Those on which the hand-written ways run.
+inline std::vector<Lengths> distributions_by_hand(int64_t total) {
   return {{"0-8", 0, 8},
           {"1-64", 1, 64},
           {"100-8000", 100, 8000},
-          {"Pareto", 4, 10'000'000, 1.1},
-          {"one huge", 1, 32, 0, total / 2},
+          {"Pareto", 4, 10'000'000, Lengths::pareto, 1.1},
+          {"one huge", 1, 32, Lengths::uniform, 0, total / 2},
           {"16 equal", total / 16, total / 16}};
 }
 
@@ -70,7 +109,7 @@ inline int64_t total_of(const Lengths& lengths, int count) {
 
 // Arrays are drawn until they hold `total` elements, and the last is cut to fit.
 inline Array<int> draw_offsets(const Lengths& lengths, int64_t total) {
-  const Array<int64_t> ends(total / std::max<int64_t>(lengths.least, 3) + 1);
+  const Array<int64_t> ends(total / std::clamp<int64_t>(lengths.least, 1, 4) + 1);
   const auto each = thrust::make_transform_iterator(thrust::counting_iterator<int64_t>(0), lengths);
   int64_t* const end = thrust::inclusive_scan(thrust::device, each, each + ends.count(), ends.data());
   const Array<int> offsets(thrust::lower_bound(thrust::device, ends.data(), end, total) - ends.data() + 2);
@@ -94,8 +133,8 @@ struct Workload {
 
   Race race(const std::string& job) const { return {job, type_name<T>, name, total}; }
 
-  template <class IsRight>
-  static Race::Judge judge(const Array<T>& output, int64_t count, IsRight is_right) {
+  template <class Output, class IsRight>
+  static Race::Judge judge(const Array<Output>& output, int64_t count, IsRight is_right) {
     return
         [=](const std::function<void()>& run) { return output.spoil(), run(), all_right(count, is_right); };
   }
