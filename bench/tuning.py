@@ -22,7 +22,9 @@ def output_of(*command: object) -> str:
 def tune(case: str) -> tuple[dict[str, Any], float]:
     """The report on the case's launch, and the seconds that the whole command took."""
     start = time.perf_counter()
-    report = output_of(BIN / "warpfit", "tune", "--json", "--kernel", f"{case}(", "--", BIN / "sweep", case)
+    command = [str(BIN / "warpfit"), "tune", "--json", "--kernel", f"{case}(", "--", str(BIN / "sweep"), case]
+    # A binary's pick may be a suggestion, with exit code 3. The sweep verifies it.
+    report = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(report)["launches"][0], time.perf_counter() - start
 
 

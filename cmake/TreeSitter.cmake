@@ -21,5 +21,5 @@ set(runtime ${tree_sitter_SOURCE_DIR}/tree_sitter/core/lib)
 set(grammar ${tree_sitter_cuda_SOURCE_DIR}/src)
 add_library(tree_sitter STATIC ${runtime}/src/lib.c ${grammar}/parser.c ${grammar}/scanner.c)
 target_include_directories(tree_sitter SYSTEM PUBLIC ${runtime}/include PRIVATE ${runtime}/src ${grammar})
-target_compile_options(tree_sitter PRIVATE -w -O1)
-set_target_properties(tree_sitter PROPERTIES UNITY_BUILD OFF)
+# These replace the project's warnings and sanitizers, which are for its own C++.
+set_target_properties(tree_sitter PROPERTIES UNITY_BUILD OFF COMPILE_OPTIONS "-w;-O1")

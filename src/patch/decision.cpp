@@ -1,9 +1,15 @@
 #include "patch/decision.hpp"
 
+#include "run/throttling.hpp"
 #include "support/interrupt.hpp"
 
 namespace warpfit {
 namespace {
+
+class NoEffect : public Error {
+ public:
+  using Error::Error;
+};
 
 class Decider {
  public:
@@ -61,13 +67,14 @@ class Decider {
               return launches[index].shape.block == wanted.block &&
                      (wanted == before || launches[index].shape != before);
             }))
-          throw Error("it does not give {} the shape {}", job_.sites[own.site].kernel, to_string(wanted));
+          throw NoEffect("it does not give {} the shape {}", job_.sites[own.site].kernel, to_string(wanted));
       }
     }
   }
 
   // Gives the reason where the program does not pass.
   std::string try_with(const Changes& changes) {
+    had_no_effect_ = false;
     try {
       job_.show("building and running the patched program");
       Executable executable = job_.program->build(changes, false);
@@ -81,6 +88,7 @@ class Decider {
       gap_ = result.gap;
       return "";
     } catch (const Error& error) {
+      had_no_effect_ = dynamic_cast<const NoEffect*>(&error) != nullptr;
       return fmt::format("cannot be used: {}", error.what());
     }
   }
@@ -92,6 +100,8 @@ class Decider {
     const std::string failure = interrupted() ? "" : try_with(all);
     if (failure.empty() || interrupted()) {
       decision_.kept = all;
+    } else if (changes.size() == 1 && had_no_effect_ && !changes[0]->overrides.empty()) {
+      changes[0]->gap = "the driver did not let its launches be changed";
     } else if (changes.size() == 1) {
       changes[0]->failure = failure;
     } else {
@@ -106,8 +116,13 @@ class Decider {
     const std::vector<Snapshot>& snapshots =
         job_.launches[decision_.kept[0]->sites[0].originals[0]].snapshots;
     ThrottleWatch throttling(snapshots[0].context.gpu_uuid);
+    Program& program = *job_.program;
     const Timing& timing = decision_.timing.emplace(time_in_turns(
-        *job_.program, job_.sites, *executable_, overrides_of(decision_.kept), *trace_, throttling));
+        job_.sites, program.original().capture.launches, trace_->capture.launches, [&](bool is_changed) {
+          Trace trace = is_changed ? program.time(*executable_, overrides_of(decision_.kept))
+                                   : program.time(program.executable());
+          return TimedRun{std::move(trace), throttling.has_throttled()};
+        }));
     Change* weakest = nullptr;
     double least_saving = std::numeric_limits<double>::infinity();
     for (Change* change : decision_.kept) {
@@ -147,6 +162,7 @@ class Decider {
   std::optional<Executable> executable_;
   std::optional<Trace> trace_;
   std::string gap_;
+  bool had_no_effect_ = false;  // of the last that was tried
 };
 
 }  // namespace

@@ -80,6 +80,10 @@ Trace Program::run(const Executable& executable, TraceRequest request) {
   return runner_.run(executable, std::move(request), most_seconds());
 }
 
+Trace Program::time(const Executable& executable, const std::vector<ShapeOverride>& overrides) {
+  return runner_.run(executable, {.takes_snapshots = false, .overrides = overrides}, most_seconds());
+}
+
 Comparison Program::compare(const Runs& runs, const Allowance& allowance) const {
   const Capture& before = runs.original.capture;
   const Capture& after = runs.changed.capture;

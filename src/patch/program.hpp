@@ -30,6 +30,8 @@ class Program {
 
   // Records all that the host sees. A version that runs far longer than the original is ended.
   Trace run(const Executable& executable, TraceRequest request);
+  // Only timed, which leaves it at its speed.
+  Trace time(const Executable& executable, const std::vector<ShapeOverride>& overrides = {});
   double most_seconds() const { return 10 + 10 * original_->seconds; }
 
   Comparison compare(const Trace& changed, const Allowance& allowance);

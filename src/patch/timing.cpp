@@ -5,20 +5,6 @@
 namespace warpfit {
 namespace {
 
-void take_times(const Capture& timed, std::vector<Launch>& launches) {
-  std::map<std::tuple<std::string, Shape, std::string>, std::pair<double, double>> totals;
-  for (const Launch& launch : timed.launches) {
-    auto& [microseconds, count] = totals[{launch.symbol, launch.shape, launch.label}];
-    microseconds += launch.total_microseconds;
-    count += static_cast<double>(launch.count);
-  }
-  for (Launch& launch : launches) {
-    if (const auto found = totals.find({launch.symbol, launch.shape, launch.label}); found != totals.end())
-      launch.total_microseconds =
-          found->second.first / found->second.second * static_cast<double>(launch.count);
-  }
-}
-
 // Microseconds of each site, then of all kernels, then of the whole run.
 using Sample = std::vector<double>;
 
@@ -48,9 +34,8 @@ Duel duel_in(const Turns& turns, std::size_t column) {
 
 }  // namespace
 
-Timing time_in_turns(Program& program, const std::vector<Site>& sites, const Executable& changed,
-                     const std::vector<ShapeOverride>& overrides, const Trace& changed_trace,
-                     ThrottleWatch& throttling) {
+Timing time_in_turns(const std::vector<Site>& sites, const std::vector<Launch>& before,
+                     const std::vector<Launch>& after, const std::function<TimedRun(bool is_changed)>& run) {
   constexpr int least_turns = 2;
   constexpr int most_turns = 9;
   constexpr double most_seconds = 7;
@@ -60,22 +45,19 @@ Timing time_in_turns(Program& program, const std::vector<Site>& sites, const Exe
   double seconds = 0;
   for (int turn = 0; turn < most_turns && (all.empty() || !interrupted()); ++turn) {
     std::array<Sample, 2> samples;
-    throttling.has_throttled();
+    bool is_steady = true;
     // Every other turn runs backwards, so that a drift favours neither.
     for (const bool is_changed : {turn % 2 != 0, turn % 2 == 0}) {
-      const TraceRequest request{.takes_snapshots = false,
-                                 .overrides = is_changed ? overrides : std::vector<ShapeOverride>{}};
-      const Trace timed =
-          program.runner().run(is_changed ? changed : program.executable(), request, program.most_seconds());
-      samples[is_changed ? 1 : 0] =
-          sample_of(timed, (is_changed ? changed_trace : program.original()).capture.launches, sites);
-      seconds += timed.seconds;
+      const auto [trace, has_throttled] = run(is_changed);
+      samples[is_changed ? 1 : 0] = sample_of(trace, is_changed ? after : before, sites);
+      seconds += trace.seconds;
+      is_steady &= !has_throttled;
     }
     all.push_back(samples);
-    if (!throttling.has_throttled()) steady.push_back(samples);
+    if (is_steady) steady.push_back(samples);
     if (std::cmp_less(steady.size(), least_turns) && (turn + 1 < least_turns || seconds < 2 * most_seconds))
       continue;
-    if (seconds * (turn + 2) / (turn + 1) > most_seconds) break;
+    if (steady.size() < least_turns || seconds * (turn + 2) / (turn + 1) > most_seconds) break;
     const Estimate speedup = duel_in(steady, sites.size()).speedup;
     if (speedup.high - speedup.low < wanted_width * speedup.value / (steady.size() == 2 ? 4 : 1)) break;
   }
@@ -85,10 +67,18 @@ Timing time_in_turns(Program& program, const std::vector<Site>& sites, const Exe
   return timing;
 }
 
-void time_undisturbed(Program& program, std::vector<Launch>& launches) {
-  take_times(
-      program.runner().run(program.executable(), {.takes_snapshots = false}, program.most_seconds()).capture,
-      launches);
+void take_times(const Capture& timed, std::vector<Launch>& launches) {
+  std::map<std::tuple<std::string, Shape, std::string>, std::pair<double, double>> totals;
+  for (const Launch& launch : timed.launches) {
+    auto& [microseconds, count] = totals[{launch.symbol, launch.shape, launch.label}];
+    microseconds += launch.total_microseconds;
+    count += static_cast<double>(launch.count);
+  }
+  for (Launch& launch : launches) {
+    if (const auto found = totals.find({launch.symbol, launch.shape, launch.label}); found != totals.end())
+      launch.total_microseconds =
+          found->second.first / found->second.second * static_cast<double>(launch.count);
+  }
 }
 
 }  // namespace warpfit

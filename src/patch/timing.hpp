@@ -1,7 +1,8 @@
 #pragma once
 
-#include "patch/program.hpp"
-#include "run/throttling.hpp"
+#include "run/runner.hpp"
+#include "tune/race.hpp"
+#include "tune/site.hpp"
 
 namespace warpfit {
 
@@ -13,12 +14,17 @@ struct Timing {
   bool was_throttled = false;  // in so many turns that they could not be dropped
 };
 
-// The traces tell which site each kernel and shape belongs to, so that the timed runs need no watching.
-Timing time_in_turns(Program& program, const std::vector<Site>& sites, const Executable& changed,
-                     const std::vector<ShapeOverride>& overrides, const Trace& changed_trace,
-                     ThrottleWatch& throttling);
+struct TimedRun {
+  Trace trace;
+  bool has_throttled = false;
+};
 
-// Gives the launches their times from a run that no snapshot disturbs.
-void time_undisturbed(Program& program, std::vector<Launch>& launches);
+// `before` and `after` tell which site each kernel and shape belongs to, so that the timed runs need no
+// watching.
+Timing time_in_turns(const std::vector<Site>& sites, const std::vector<Launch>& before,
+                     const std::vector<Launch>& after, const std::function<TimedRun(bool is_changed)>& run);
+
+// Gives the launches their times from a run that was only timed.
+void take_times(const Capture& timed, std::vector<Launch>& launches);
 
 }  // namespace warpfit

@@ -101,9 +101,10 @@ ExitCode run_tune(const Options& options) {
   TuningMachine tuning(options, machine, target, trace.capture, directory.path(), progress);
   std::vector<Launch> launches = trace.capture.launches;
   for (Launch& launch : launches) drop_suppressed(options, launch.findings);
+  // Snapshots disturb the times of a launch's first few runs.
   const auto runs_seldom = [](const Launch& launch) { return launch.count < 20; };
   if (program && machine.gpu && std::ranges::any_of(launches, runs_seldom))
-    time_undisturbed(*program, launches);
+    take_times(program->time(program->executable()).capture, launches);
   report.device = tuning.bench().device;
   report.launches = tuning.examine(launches);
 

@@ -31,6 +31,39 @@ TEST(Documented, AGraphsMemoryLivesFromEachAllocationToItsFree) {
               testing::AllOf(HasSubstr("that no graph allocates"), HasSubstr("already free")));
 }
 
+TEST(Documented, TheLibrarysGraphsOwnTheirTemporaryMemory) {
+  const Folder folder;
+  const std::string program = folder.write("graph.cu", R"(#include <cassert>
+    #include <warpfit/ragged/reduce.cuh>
+    struct Add { __device__ int operator()(int a, int b) const { return a + b; } };
+    int main() {
+      int* data;
+      cudaMallocManaged(&data, 4 * 30003);
+      for (int i = 0; i < 30003; ++i) data[i] = i == 0 ? 0 : i == 1 ? 30000 : 1;
+      cudaStream_t stream;
+      cudaGraph_t graph;
+      cudaGraphExec_t instance;
+      cudaStreamCreate(&stream);
+      cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+      warpfit::reduce(warpfit::ragged{data, 1, 30000}, data + 3, data + 2, Add(), 0, stream);
+      bool is_released = false;
+      cudaUserObject_t witness;
+      cudaStreamEndCapture(stream, &graph);
+      cudaUserObjectCreate(&witness, &is_released, [](void* flag) { *static_cast<bool*>(flag) = true; }, 1,
+                           cudaUserObjectNoDestructorSync);
+      cudaGraphRetainUserObject(graph, witness, 1, cudaGraphUserObjectMove);
+      cudaGraphInstantiate(&instance, graph);
+      cudaGraphDestroy(graph);
+      cudaGraphLaunch(instance, stream);
+      cudaStreamSynchronize(stream);
+      assert(data[2] == 30000 && !is_released);
+      cudaGraphExecDestroy(instance);
+      assert(is_released);
+    })");
+  EXPECT_EQ(warpfit_json({"check", program, "-I", "include", "--extended-lambda"}).at("problems"),
+            json::array());
+}
+
 TEST(Documented, NvmlDescribesTheChosenCard) {
   const Folder folder;
   const std::string program = folder.write("nvml.cu", R"(#include <cstdio>

@@ -15,7 +15,23 @@ struct Executable {
   bool frees_on_launch = false;
 };
 
-Graph& graph_at(cudaGraph_t handle) { return Handles<Graph>::at(handle, cudaErrorInvalidValue); }
+// The references that the program holds. The destructor runs when the last of these and of the graphs' is
+// gone.
+struct UserObject {
+  std::vector<std::shared_ptr<void>> references;
+};
+
+Graph* graph_being_captured(cudaGraph_t handle) {
+  for (const auto& capture : open_captures()) {
+    if (capture->graph.get() == reinterpret_cast<Graph*>(handle)) return capture->graph.get();
+  }
+  return nullptr;
+}
+
+Graph& graph_at(cudaGraph_t handle) {
+  if (graph_being_captured(handle) != nullptr) not_covered("the nodes of a capture that has not ended");
+  return Handles<Graph>::at(handle, cudaErrorInvalidValue);
+}
 
 Executable& executable_at(cudaGraphExec_t handle) {
   return Handles<Executable>::at(handle, cudaErrorInvalidValue);
@@ -64,6 +80,28 @@ cudaError_t cudaGraphClone(cudaGraph_t* clone, cudaGraph_t graph) {
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return api([&] { Handles<Graph>::destroy(graph); });
+}
+
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, void* data, cudaHostFn_t destroy,
+                                 unsigned references, unsigned flags) {
+  return api([&] {
+    require(destroy != nullptr && references != 0 && flags == cudaUserObjectNoDestructorSync);
+    Handles<UserObject>::create(object, {{references, std::shared_ptr<void>(data, destroy)}});
+  });
+}
+
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned count,
+                                      unsigned flags) {
+  return api([&] {
+    std::vector<std::shared_ptr<void>>& references =
+        Handles<UserObject>::at(object, cudaErrorInvalidValue).references;
+    const bool moves = flags == cudaGraphUserObjectMove;
+    require(count != 0 && references.size() >= (moves ? count : 1));
+    Graph* const captured = graph_being_captured(graph);
+    auto& held = (captured != nullptr ? *captured : graph_at(graph)).user_objects;
+    held.insert(held.end(), count, references.back());
+    if (moves) references.resize(references.size() - count);
+  });
 }
 
 cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,

@@ -190,7 +190,8 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
                   : capture->is_spoiled ? cudaStreamCaptureStatusInvalidated
                                         : cudaStreamCaptureStatusActive;
     if (capture == nullptr) return;
-    if (graph != nullptr || dependencies != nullptr) not_covered("the graph of a capture that has not ended");
+    if (dependencies != nullptr) not_covered("the nodes of a capture that has not ended");
+    if (graph != nullptr) *graph = reinterpret_cast<cudaGraph_t>(capture->graph.get());
     if (id != nullptr) *id = capture->id;
   });
 }

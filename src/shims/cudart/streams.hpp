@@ -24,6 +24,7 @@ struct Graph {
   void run() const;
 
   std::deque<Node> nodes;
+  std::vector<std::shared_ptr<void>> user_objects{};  // a reference each, which clones and instances copy
 };
 
 struct Stream;
