@@ -102,7 +102,7 @@ using block_sweep = block<512, 1>;
 using grid_sweep = block<512, 1>;
 using colour_sweep = block<256, 1>;
 // Up to these widths, a barrier of the block, or of the grid, costs less than more threads would save.
-inline constexpr int widest_colour_for_a_block = 512;
+inline constexpr int widest_colour_for_a_block = 1024;
 inline constexpr int widest_colour_for_a_grid = 1 << 17;
 // Beside wider ones, a block takes colours up to this width. No block of a cooperative launch is smaller.
 inline constexpr int widest_narrow_colour = 128;

@@ -102,7 +102,8 @@ void add_site(const TuningJob& job, std::size_t site, const SiteSearch& search, 
                                     ? search.tuning->microseconds
                                     : launch.total_microseconds / static_cast<double>(launch.count);
     LaunchOutcome& own = outcome.launches[index];
-    own.skip_reason = search.tuning || launch.skip_reason.empty() ? search.skip_reason : launch.skip_reason;
+    if (job.is_wanted[site])
+      own.skip_reason = search.tuning || launch.skip_reason.empty() ? search.skip_reason : launch.skip_reason;
     if (const auto& tuning = search.tuning) {
       own.tuning = {.best = launch,
                     .duel = {microseconds, microseconds},

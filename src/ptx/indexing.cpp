@@ -196,8 +196,9 @@ class OriginFlow {
         const bool steps_by_width =
             width > 1 &&
             (from[kernel_argument] || static_cast<std::int64_t>(step.terms.begin()->second) % width == 0);
-        if (from[grid_size + axis]) of_registers_[counter].set(grid_loop + axis);
-        if (from[block_size + axis] || steps_by_width) of_registers_[counter].set(block_loop + axis);
+        if (is_multiple_of(step, grid_size + axis)) of_registers_[counter].set(grid_loop + axis);
+        if (is_multiple_of(step, block_size + axis) || steps_by_width)
+          of_registers_[counter].set(block_loop + axis);
       }
     }
     spread();
@@ -211,6 +212,18 @@ class OriginFlow {
         found |= symbol < origins ? Origins().set(symbol) : of_registers_[symbol - origins];
     }
     return found;
+  }
+
+  // Or of what the shape alone makes of it, such as a count of warps. A count of tiles shrinks as the size
+  // grows.
+  bool is_multiple_of(const Polynomial& step, std::uint32_t size) const {
+    const Origins of_shape(0b111111 << block_size);
+    return std::ranges::all_of(step.terms, [&](const auto& term) {
+      return std::ranges::any_of(term.first, [&](std::uint32_t symbol) {
+        const Origins from = of(Polynomial::symbol(symbol));
+        return from[size] && (from & ~of_shape).none();
+      });
+    });
   }
 
   static bool takes_lane(const Statement& statement) {

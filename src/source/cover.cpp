@@ -97,6 +97,8 @@ std::optional<Cover> cover_of(const Formula& grid, const Occurrences& occurrence
     cover.has_same_threads = sizes.counts().empty() && *before == *after;
     is_a_thread_each &= std::abs(*needed - count) <= 1;
   }
+  cover.has_no_spare =
+      is_a_thread_each && sizes.threads(grid, new_extent, large * new_extent) == large * new_extent;
   if (is_a_thread_each) cover.count = sizes.counts().begin()->second;
   if (grid.innermost().operation == "/") cover.division = &grid.innermost();
   return cover;

@@ -18,6 +18,7 @@ struct Cover {
 
   Rounding rounding = Rounding::up;
   bool has_same_threads = false;      // with both extents, and at the one size that the source allows
+  bool has_no_spare = false;          // a count that the extent divides gets exactly as many threads
   const Formula* count = nullptr;     // where there is a thread for each item of one expression
   const Formula* division = nullptr;  // where the formula is a plain quotient
 };

@@ -150,6 +150,10 @@ class Reshaper {
 
   void keep_cover(int axis, const Cover& cover, std::uint64_t before, std::uint64_t after) {
     const bool rounds_up = cover.rounding == Cover::Rounding::up;
+    // The old block left a spare thread at sizes that the new one divides.
+    if (freedom_.needs_spare_threads[axis] && cover.has_no_spare && after % before != 0 &&
+        cover.count->kind != Formula::Kind::operation)
+      throw Error("its grid would not be right at every size");
     const Node* const function = launch_.call->enclosing("function_definition");
     const bool has_tail = !rounds_up && function != nullptr &&
                           handles_remainder(*launch_.codebase, *function, static_cast<double>(before));

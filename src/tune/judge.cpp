@@ -199,6 +199,18 @@ Verdict Judge::confirm(const Shape& shape) {
   return worst.passed() ? worse_of(worst, run_rotations(shape)) : worst;
 }
 
+bool Judge::needs_spare_threads(std::size_t axis) {
+  Shape tight = replay_.shape;
+  const std::uint64_t block = tight.block[axis];
+  const std::uint64_t threads = block * --tight.grid[axis];
+  ArgumentOverrides filling;
+  for (const auto& [index, value] : integers_in(replay_.original.symbol, replay_.original.snapshot)) {
+    if (value > threads && value <= threads + block) filling.emplace_back(index, threads);
+  }
+  // Where several counts fit, some may belong to another axis, which then keeps its grid and does no harm.
+  return threads != 0 && !filling.empty() && !run({tight, false, filling}, disturbed_).passed();
+}
+
 Verdict Judge::confirm_at_other_sizes(const Shape& shape, const std::vector<std::uint64_t>& steps) {
   constexpr std::size_t most_counts = 4;
   const Code& code = replay_.original;

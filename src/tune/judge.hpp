@@ -31,6 +31,9 @@ class Judge {
   // shape.
   Verdict confirm_at_other_sizes(const Shape& shape, const std::vector<std::uint64_t>& steps);
 
+  // Whether a count that fills its blocks along this axis would need another, as it does behind `i <= n`.
+  bool needs_spare_threads(std::size_t axis);
+
   std::vector<Scenario> scenarios() const { return {disturbed_, captured_}; }
 
   bool original_has_effect() const { return written_elements_ != 0; }

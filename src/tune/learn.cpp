@@ -181,6 +181,7 @@ void hold_to_code(const std::vector<ptx::Indexing>& kernels, Space& space, Judge
             1);
     usage.is_guarded[axis] =
         !writes_by_block(axis) && space.can_launch(larger) && judge.screen(larger).passed();
+    usage.needs_spare_threads[axis] = usage.is_guarded[axis] && judge.needs_spare_threads(axis);
   }
   for (int axis = 0; axis < 3; ++axis) {
     Usage::BlockAxis& rule = usage.block[axis];

@@ -22,9 +22,10 @@ struct Usage {
   std::array<bool, 3> free_grid{};  // the kernel strides over this axis
   bool square = false;              // block.x and block.y vary only together
   Shared shared = Shared::at_least_original;
-  // These two are known only where the capture holds PTX.
-  std::array<bool, 3> is_global{};   // a thread's place matters only as its index in the whole grid
-  std::array<bool, 3> is_guarded{};  // threads beyond the work do nothing
+  // These are known only where the capture holds PTX.
+  std::array<bool, 3> is_global{};            // a thread's place matters only as its index in the whole grid
+  std::array<bool, 3> is_guarded{};           // threads beyond the work do nothing
+  std::array<bool, 3> needs_spare_threads{};  // more than its count of items
 
   int first_free_axis() const;
 };

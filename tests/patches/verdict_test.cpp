@@ -63,6 +63,12 @@ TEST_P(Patches, HoldEveryCallAgainstTheOriginal) {
   }
 }
 
+TEST_P(Patches, KeepTheSpareThreadThatAKernelNeeds) {
+  const json report = tune("traps", "off_by_one");
+  EXPECT_EQ(report.at("patch").at("diff"), "");
+  EXPECT_THAT(report.at("sites").at(0).value("advice", ""), HasSubstr("every size"));
+}
+
 TEST_P(Patches, OutgrowNoSecondStage) {
   EXPECT_THAT(added(tune("traps", "short_second_stage")), Not(HasSubstr("blocks = ")));
 }

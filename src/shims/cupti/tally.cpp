@@ -2,6 +2,8 @@
 
 #include <cupti.h>
 
+#include <algorithm>
+
 #include "driver/survey_kernel.hpp"
 
 namespace warpfit::cupti {
@@ -13,15 +15,19 @@ Dim3 extent(std::uint32_t x, std::uint32_t y, std::uint32_t z) { return {x, y, z
 
 void Tally::note_site(std::uint32_t correlation, const LaunchKey& key, bool is_captured) {
   const std::scoped_lock lock(sites_mutex_);
-  last_sites_[{key.symbol, key.shape}] = key.site;
+  std::deque<SourceLine>& sites = sites_by_shape_[{key.symbol, key.shape}];
+  if ((is_captured || sites.empty()) && std::ranges::count(sites, key.site) == 0) sites.push_back(key.site);
   if (!is_captured) pending_sites_[correlation] = key.site;
 }
 
 SourceLine Tally::site_of(std::uint32_t correlation, const std::string& symbol, const Shape& shape) {
   const std::scoped_lock lock(sites_mutex_);
   if (const auto pending = pending_sites_.extract(correlation)) return pending.mapped();
-  const auto last = last_sites_.find({symbol, shape});
-  return last != last_sites_.end() ? last->second : SourceLine{};
+  std::deque<SourceLine>& sites = sites_by_shape_[{symbol, shape}];
+  if (sites.empty()) return {};
+  // A graph's nodes of one kernel and shape take turns.
+  std::ranges::rotate(sites, sites.begin() + 1);
+  return sites.back();
 }
 
 void Tally::add_records(std::uint8_t* buffer, std::size_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
@@ -26,7 +27,7 @@ class Tally {
   std::map<LaunchKey, Launch> groups_;
   std::mutex sites_mutex_;
   std::map<std::uint32_t, SourceLine> pending_sites_;
-  std::map<std::pair<std::string, Shape>, SourceLine> last_sites_;
+  std::map<std::pair<std::string, Shape>, std::deque<SourceLine>> sites_by_shape_;
 };
 
 }  // namespace warpfit::cupti

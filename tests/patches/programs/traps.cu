@@ -136,6 +136,18 @@ void late_call_differs() {
   cudaMemcpy(&largest, counts, sizeof largest, cudaMemcpyDeviceToHost);
 }
 
+__global__ void mark_fence_posts(float* posts, int panels) {
+  for (int round = 0; round < 100 && THREAD <= panels; ++round) posts[THREAD] = sinf(posts[THREAD]);
+}
+
+// The last post gets its thread only where the block does not divide the panels. A smaller block divides more
+// counts.
+void off_by_one() {
+  const int panels = 20'000;
+  mark_fence_posts<<<(panels + 1023) / 1024, 1024>>>(managed(panels + 1, 1.0F), panels);
+  cudaDeviceSynchronize();
+}
+
 __global__ void sum_by_block(const int* values, int* partials, int count) {
   __shared__ int sum;
   if (threadIdx.x == 0) sum = 0;
@@ -174,5 +186,6 @@ int main(int, char** words) {
   if (name == "lost_pixels") lost_pixels();
   if (name == "rows_grow_later") rows_grow_later();
   if (name == "late_call_differs") late_call_differs();
+  if (name == "off_by_one") off_by_one();
   if (name == "short_second_stage") short_second_stage();
 }
