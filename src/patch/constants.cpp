@@ -30,12 +30,17 @@ void keep_grids_right(const TuningJob& job, const Declaration& constant, double 
   const source::Codebase& codebase = job.program->codebase();
   const source::Node& literal = source::value_of(constant);
   const double old = source::evaluate(source::formula_of(codebase, literal, literal)).value_or(0);
-  for (std::size_t site = 0; site < job.sites.size() && old >= 1 && value >= 1; ++site) {
+  for (std::size_t site = 0; site < job.sites.size(); ++site) {
     const std::optional<LaunchSource> launch = source_of(job, site);
     const auto in_block = [&](const source::Formula& extent) { return extent.uses(&literal); };
     if (!launch || (!only_kernel.empty() && launch->kernel != only_kernel) ||
         std::ranges::none_of(launch->block, in_block))
       continue;
+    if (old < 1 || value < 1) {
+      variant.change.gap =
+          fmt::format("the block of {} cannot be worked out from the source", launch->kernel);
+      continue;
+    }
     if (value > old && launch->scales_shared_memory(&literal))
       variant.change.gap = fmt::format("the shared memory of {} would not fit at every size", launch->kernel);
     const Launch* const captured = captured_launch(job, site);
@@ -67,11 +72,20 @@ void keep_grids_right(const TuningJob& job, const Declaration& constant, double 
   }
 }
 
+// A value of --vary is C++, such as 1 << 8. It gives 0 where that is no constant.
+double number_in(const std::string& value) {
+  const source::Codebase text({{"value", "#define VALUE " + value + "\n"}});
+  const std::vector<const Declaration*> parsed = source::constants_named(text, "VALUE");
+  if (parsed.empty()) return 0;
+  const source::Node& expression = source::value_of(*parsed[0]);
+  return source::evaluate(source::formula_of(text, expression, expression)).value_or(0);
+}
+
 void set_constant(const TuningJob& job, const Declaration& constant, const std::string& value,
                   const std::string& only_kernel, Variant& variant) {
   variant.change.rewrites.resize(1, {.kernel = only_kernel, .is_for_all_users = true});
   variant.change.rewrites[0].replacements[&source::value_of(constant)] = {value};
-  keep_grids_right(job, constant, std::strtod(value.c_str(), nullptr), only_kernel, variant);
+  keep_grids_right(job, constant, number_in(value), only_kernel, variant);
 }
 
 void name_tied_arguments(const TuningJob& job, Change& change) {

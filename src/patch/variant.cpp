@@ -102,19 +102,19 @@ void require_its_threads(const Bench& bench, const Launch& original, const Launc
   if (!before || !after) throw Error("its code has no portable PTX, which an edit is held against");
   // A loop over a constant number of items is unrolled.
   if (after->global_accesses > before->global_accesses) return;
+  const bool has_same_code = code_of(bench, original) == code_of(bench, varied);
   const bool has_same_counts =
       counts_in(original.symbol, original.snapshots[0]) == counts_in(varied.symbol, varied.snapshots[0]);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const ptx::Indexing::Axis& use = after->axes[axis];
     if (use.tests_its_block && !use.loops_over_block &&
-        varied.shape.block[axis] != original.shape.block[axis] &&
-        code_of(bench, original) == code_of(bench, varied))
+        varied.shape.block[axis] != original.shape.block[axis] && has_same_code)
       throw Error("its kernel tests the size of its block, and does not follow the constant");
     const bool loses_threads = varied.shape.block[axis] < original.shape.block[axis] &&
                                varied.shape.blocks() <= original.shape.blocks();
     const bool loses_blocks = varied.shape.grid[axis] < original.shape.grid[axis] &&
                               varied.shape.block_threads() <= original.shape.block_threads() &&
-                              has_same_counts && code_of(bench, original) == code_of(bench, varied);
+                              has_same_counts && has_same_code;
     if ((loses_threads && !use.loops_over_block) || (loses_blocks && !use.loops_over_grid))
       throw Error("it gives up threads, and its kernel does not loop over them");
   }
@@ -128,17 +128,23 @@ void verify_by_replay(const TuningJob& job, Variant& variant, const SitePair& pa
   const SiteTuning tuning = searches ? tune_site(job.bench, plan.launches, editor.edit_cost())
                                      : verify_site(job.bench, plan.launches);
   const Pick& pick = *tuning.best;
+  const auto& [original, varied, weight] = plan.launches[0];
+  const ptx::Indexing indexing = *job.bench.indexing_of(*varied, true);
   for (int axis = 0; axis < 3; ++axis) {
-    const bool strides = job.bench.indexing_of(*plan.launches[0].varied, true)->axes[axis].loops_over_grid;
-    if (!variant.needs_guard.contains({pair.site, axis}) || tuning.usage.is_guarded[axis] || strides)
-      continue;
-    if (!variant.is_asked_for) throw Error("it has no guard, so it would not be right at every size");
-    change.gap = fmt::format("{} has no guard, so it is right only at sizes that the new value divides",
-                             job.sites[pair.site].kernel);
+    const bool lacks_guard =
+        variant.needs_guard.contains({pair.site, axis}) && !tuning.usage.is_guarded[axis];
+    const bool loses_spare = tuning.usage.needs_spare_threads[axis] &&
+                             varied->shape.block[axis] % original->shape.block[axis] != 0;
+    if (indexing.axes[axis].loops_over_grid || (!lacks_guard && !loses_spare)) continue;
+    const std::string gap =
+        fmt::format("{} {}, so it would not be right at every size", job.sites[pair.site].kernel,
+                    lacks_guard ? "has no guard" : "needs a thread more than its count");
+    if (!variant.is_asked_for) throw Error("{}", gap);
+    change.gap = gap;
   }
   if (change.gap.empty()) change.gap = gap_in(pick);
   change.sites.push_back(plan.change_for(pick));
-  if (pick.shapes[0] == plan.launches[0].varied->shape) return;
+  if (pick.shapes[0] == varied->shape) return;
   if (editor.launch() != nullptr)
     return change.rewrites.push_back(editor.rewrite_for(pick.shapes[0], tuning.usage));
   std::ranges::copy(plan.overrides_for(pick), std::back_inserter(change.overrides));
@@ -171,7 +177,8 @@ void verify_stages(const TuningJob& job, Variant& variant, const std::vector<Sit
   const Comparison result = compare_readbacks({expected, expected, actual}, {.resizes = true},
                                               job.program->runner().readback_store());
   if (!result.difference.empty()) throw Error("on whole numbers, {}", result.difference);
-  variant.change.gap = expected.capture.losses.empty() ? result.gap : expected.capture.losses[0];
+  if (variant.change.gap.empty())
+    variant.change.gap = expected.capture.losses.empty() ? result.gap : expected.capture.losses[0];
 }
 
 }  // namespace

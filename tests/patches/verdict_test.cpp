@@ -94,6 +94,31 @@ TEST_P(Patches, VaryAVariableOfALineWithSeveralSizes) {
   EXPECT_TRUE(variant.contains("speedup")) << variant;
 }
 
+TEST_P(Patches, VaryNoConstantToAValueThatIsWrongAtOtherSizes) {
+  const auto verdict = [](const std::string& guard, const std::string& block, const std::string& size,
+                          const std::string& value) {
+    const Folder folder;
+    folder.write("app.cu", "#define T " + block + R"(
+      __global__ void k(float* p, int n) {
+        const int i = blockIdx.x * T + threadIdx.x;
+        for (int round = 0; round < 50 && )" +
+                               guard + R"(; ++round) p[i] = sinf(p[i]);
+      }
+      int main(int count, char**) {
+        float* p;
+        cudaMalloc(&p, 1 << 20), cudaMemset(p, 60, 1 << 20);
+        const int n = count * )" +
+                               size + R"(;
+        k<<<(n + T - 1) / T, T>>>(p, n);
+      })");
+    return json::parse(tune_in(folder.path(""), {"--json", "app.cu", "--vary", "T=" + value}).output)
+        .at("patch")
+        .value("reason", "");
+  };
+  EXPECT_THAT(verdict("true", "4", "32768", "(1<<7)"), HasSubstr("has no guard"));
+  EXPECT_THAT(verdict("i <= n", "1024", "20000", "128"), HasSubstr("a thread more"));
+}
+
 TEST_P(Patches, FollowAConstantIntoTheNextStage) {
   EXPECT_THAT(added(tune("gains", "two_stages")),
               testing::MatchesRegex("  const int blocks = (256|512|1024);\n"));
