@@ -28,7 +28,7 @@ struct TuningJob {
   std::function<double(const Launch&)> predict{};
   // These throw Error, with the reason, for a launch that the CPU cannot run.
   std::function<Diagnosis(const Launch&)> diagnose{};
-  std::function<bool(const Launch&)> is_clean{};
+  std::function<void(const Launch&)> require_clean{};  // and this one for a launch with an error
   RewriteOptions rewriting{};
 
   bool is_wanted(std::size_t site) const { return why_left_out[site].empty(); }

@@ -32,10 +32,7 @@ KernelVersions::KernelVersions(const TuningJob& job, const std::vector<SiteSearc
   if (is_at_its_limit_) return;
   // An odd block may have cured what a rewrite cures better.
   if (best.shape != lead().shape) evidence_.losses.merge(job.diagnose(lead()).losses);
-  for (const std::size_t own : sites_) {
-    if (!job.is_clean(job.launches[searches[own].lead]))
-      throw Error("`warpfit check` does not find it clean");
-  }
+  for (const std::size_t own : sites_) job.require_clean(job.launches[searches[own].lead]);
   original_ = {.definition = boost::replace_all_copy(std::string(kernel_.function.text()), "\r\n", "\n"),
                .written = edited_shape(site)};
   measure(original_);
@@ -61,9 +58,7 @@ source::Texts KernelVersions::texts_with(const std::string& definition) const {
 
 std::vector<Version> KernelVersions::propose(const Version& base, rewrite::Rewriter& rewriter,
                                              bool pointers_are_apart) const {
-  source::Texts texts = texts_with(base.definition);
-  texts.insert(job_.program->texts().begin(), job_.program->texts().end());
-  const source::Codebase codebase(texts, defined_by_flags(job_.program->executable().sources));
+  const source::Codebase codebase = kernel_.codebase.with_text(kernel_.function, base.definition);
   rewrite::Evidence evidence = evidence_;
   evidence.pointers_are_apart = pointers_are_apart;
   if (base.geometry.exchanges_block) std::swap(evidence.fixed_block[0], evidence.fixed_block[1]);

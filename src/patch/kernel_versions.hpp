@@ -31,6 +31,7 @@ class KernelVersions {
   std::size_t lead_site() const { return sites_[0]; }
   const Version& original() const { return original_; }
   bool is_at_its_limit() const { return is_at_its_limit_; }
+  std::string why_not_plain() const { return kernel_.why_not_plain(); }
   // Whether its pointers are apart: by the source, and as far as the run shows.
   bool is_shown_apart() const;
   bool may_be_apart() const;

@@ -35,7 +35,7 @@ bool is_timing(const std::string& before, const std::string& after, bool trusts_
   static const std::regex unit(
       R"(^[(\[]?((m|u|n|milli|micro|nano)?s(ec(ond)?s?)?\b|[kmgt]i?(b|flop|op)s?(/s|ps)|[kmgt]flop))");
   static const std::regex word(
-      "(time|elapsed|seconds|speedup|bandwidth|throughput|flops|flop/s|b/s)[^a-z]*(\\([a-z/]+\\)[^a-z]*)?$");
+      "time|took|elapsed|seconds|duration|latency|speedup|bandwidth|throughput|flops|flop/s|b/s");
   constexpr std::size_t reach = 48;
   return std::regex_search(boost::to_lower_copy(after.substr(0, reach)), unit) ||
          (trusts_words &&

@@ -143,6 +143,8 @@ Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& s
       job.show(fmt::format("{:.32}: looking for rewrites", job.sites[site].kernel));
       const KernelVersions& kernel = kernels.emplace_back(job, searches, site);
       if (kernel.is_at_its_limit()) continue;
+      if (const std::string reason = kernel.why_not_plain(); !reason.empty())
+        rewriting.remarks[site].note = "most rewrites leave its kernel alone, since " + reason;
       const bool are_apart =
           kernel.is_shown_apart() || (job.rewriting.assumes_no_overlap && kernel.may_be_apart());
       tracks.push_back({&kernel, are_apart, kernel.original()});

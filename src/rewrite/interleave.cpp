@@ -112,9 +112,11 @@ class Interleaver {
       }
       const std::size_t header_end =
           part.body == &statement ? statement.begin : statement.children.end()[-2]->end;
+      // Alignment is tested once, and not in each turn of a long loop.
+      const bool stays_wide = is_wide && short_loop(kernel_, statement).has_value();
+      if (stays_wide && lead_in(*part.shared).empty()) writer_.line("#pragma unroll");
       writer_.open(std::string(statement.text().substr(0, header_end - statement.begin)));
-      // Alignment is tested once, and not in each turn of a loop.
-      write(part.inside, false);
+      write(part.inside, stays_wide);
       writer_.close();
     }
   }
@@ -176,18 +178,26 @@ class Interleaver {
   }
 
   Replacements load_vectors(const Group& group) {
-    Replacements staged;
+    std::vector<std::pair<const Node*, WideAccesses::Vector>> loads;
     std::map<std::string, std::string> names;
     for (const Step& step : group.steps) {
       for (const Node* element : certain_loads(kernel_, step.code())) {
-        const std::optional<std::string> vector = items_.wide->vector_at(*element, false);
-        if (!vector) continue;
-        std::string& name = names[*vector];
-        if (name.empty())
-          writer_.line("const {} {} = {};", items_.wide->type_for(*element),
-                       name = temporary_for(*element, "items"), *vector);
-        staged[element] = fmt::format("{}.at[{}]", name, items_.item);
+        const auto vector = items_.wide->vector_at(*element, false);
+        if (vector) loads.emplace_back(element, *vector);
+        if (!vector || !vector->reads_all || names.contains(vector->lvalue)) continue;
+        writer_.line("const {} {} = {};", items_.wide->type_for(*element),
+                     names[vector->lvalue] = temporary_for(*element, "items"), vector->lvalue);
       }
+    }
+    Replacements staged;
+    const Replacements none;
+    for (const auto& [element, vector] : loads) {
+      if (!names.contains(vector.lvalue)) continue;
+      const std::string own = fmt::format("{}.at[{}{}]", names[vector.lvalue], items_.item, vector.shift);
+      staged[element] = vector.shift.empty()
+                            ? own
+                            : fmt::format("(unsigned({}{}) < {} ? {} : {})", items_.item, vector.shift,
+                                          items_.count, own, render(*element, for_item(none)));
     }
     return staged;
   }
@@ -213,11 +223,11 @@ class Interleaver {
 
     const Node& element = *group.assignment->child("left");
     const bool reads = operator_of(*group.assignment) != "=";
-    const std::optional<std::string> vector = is_wide ? items_.wide->vector_at(element, true) : std::nullopt;
+    const auto vector = is_wide ? items_.wide->vector_at(element, true) : std::nullopt;
     const std::string name = temporary_for(element, "new");
     const std::string slot = fmt::format("{}{}[{}]", name, vector ? ".at" : "", items_.item);
     if (vector) {
-      writer_.line("{} {}{};", items_.wide->type_for(element), name, reads ? " = " + *vector : "");
+      writer_.line("{} {}{};", items_.wide->type_for(element), name, reads ? " = " + vector->lvalue : "");
     } else {
       writer_.line("{} {}[{}];", type_of(*kernel_.variable(*element.children[0])), name, items_.count);
       if (reads) lines.emplace_back(&element, fmt::format("{} = {};", slot, render(element, substitute)));
@@ -225,7 +235,7 @@ class Interleaver {
     lines.emplace_back(&element, fmt::format("{} {} {};", slot, operator_of(*group.assignment),
                                              render(*group.assignment->child("right"), substitute)));
     write_loop(lines);
-    if (vector) return writer_.line("{} = {};", *vector, name);
+    if (vector) return writer_.line("{} = {};", vector->lvalue, name);
     write_loop({{&element, fmt::format("{} = {};", render(element, substitute), slot)}});
   }
 

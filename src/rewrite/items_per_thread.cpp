@@ -112,10 +112,7 @@ class ItemsWriter {
   WideAccesses wide_;
 };
 
-}  // namespace
-
-Proposals give_threads_several_items(const Kernel& kernel, const Evidence& evidence) {
-  if (!kernel.is_plain() || kernel.cooperates()) return {};
+Proposals propose_items(const Kernel& kernel, const Evidence& evidence) {
   int narrowest = 8;
   for (const int bytes : evidence.element_bytes)
     narrowest = bytes != 0 ? std::min(narrowest, bytes) : narrowest;
@@ -156,6 +153,17 @@ Proposals give_threads_several_items(const Kernel& kernel, const Evidence& evide
     if (!has_vectors) propose(Layout::strided, narrowest < 4 ? 8 : 4);
   }
   return proposals;
+}
+
+}  // namespace
+
+Proposals give_threads_several_items(const Kernel& kernel, const Evidence& evidence) {
+  if (!kernel.is_plain() || kernel.cooperates()) return {};
+  if (const std::optional<std::string> named = with_named_indices(kernel, evidence)) {
+    const Codebase codebase = kernel.codebase.with_text(kernel.function, *named);
+    return propose_items(Kernel(codebase, source::name_in(&kernel.function)->text()), evidence);
+  }
+  return propose_items(kernel, evidence);
 }
 
 }  // namespace warpfit::rewrite

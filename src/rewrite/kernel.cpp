@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace warpfit::rewrite {
 namespace {
@@ -127,40 +128,61 @@ bool Kernel::is_plain_macro(const Declaration& macro) const {
   });
 }
 
-bool Kernel::is_plain() const {
-  if (uses({"volatile",      "asm",          "__asm",   "printf",   "atomicCAS",  "atomicExch",
-            "__threadfence", "__activemask", "__match", "__reduce", "__pipeline", "__syncthreads_",
-            "clock",         "malloc",       "goto",    "extern",   "this_",      "cudaGrid",
-            "cudaTrigger",   "<<<"}) ||
-      callees_use({"threadIdx", "blockIdx", "blockDim", "gridDim", "__shared__", "__sync"}) ||
-      own_words_.contains("static"))
-    return false;
-  for (const Declaration* callee : callees_) {
-    if (source::is_in_macro(*callee->value) && !is_plain_macro(*callee)) return false;
+// A name may hide one from outside that the kernel never uses.
+bool Kernel::hides_a_name(const Declaration& own) const {
+  // The scope around its own.
+  const Node* outer = own.declarator->parent;
+  while (!has_type(*outer, {"compound_statement", "for_statement", "field_declaration_list"}))
+    outer = outer->parent;
+  const Declaration* const hidden = codebase.look_up(own.name->text(), *outer);
+  return outer->type != "field_declaration_list" && hidden != nullptr &&
+         std::ranges::any_of(mentions(own.name->text()), [&](const Node* use) {
+           return function.contains(*hidden->name) || variable(*use) == nullptr;
+         });
+}
+
+bool Kernel::hides_something(const Node& node) const {
+  if (node.type == "qualified_identifier") return !node.text().starts_with("std::");
+  if (node.type == "preproc_call") return !node.text().starts_with("#pragma");
+  if (node.type == "identifier" && node.text() == "threadIdx") return node.parent->type != "field_expression";
+  if (const Declaration* const own = variable(node); own != nullptr && own->name == &node)
+    return hides_a_name(*own);
+  return node.type.starts_with("preproc_if") || node.type == "preproc_def" ||
+         has_type(node, {"ERROR", "reference_declarator", "lambda_expression", "for_range_loop",
+                         "function_declarator", "preproc_function_def", "structured_binding_declarator"});
+}
+
+std::string Kernel::why_not_plain() const {
+  for (const std::string_view word :
+       {"volatile",     "asm",     "__asm",    "printf",     "atomicCAS",      "atomicExch", "__threadfence",
+        "__activemask", "__match", "__reduce", "__pipeline", "__syncthreads_", "clock",      "malloc",
+        "goto",         "extern",  "this_",    "cudaGrid",   "cudaTrigger",    "<<<"}) {
+    if (uses({word})) return fmt::format("it uses `{}`", word);
   }
-  const auto hides_something = [&](const Node& node) {
-    if (node.type == "qualified_identifier") return !node.text().starts_with("std::");
-    if (node.type == "preproc_call") return !node.text().starts_with("#pragma");
-    if (node.type == "identifier" && node.text() == "threadIdx")
-      return node.parent->type != "field_expression";
-    const Declaration* const own = variable(node);
-    if (own != nullptr && own->name == &node) {
-      // The scope around its own.
-      const Node* outer = own->declarator->parent;
-      while (!has_type(*outer, {"compound_statement", "for_statement", "field_declaration_list"}))
-        outer = outer->parent;
-      const Declaration* const hidden = codebase.look_up(node.text(), *outer);
-      return outer->type != "field_declaration_list" && hidden != nullptr;
-    }
-    return node.type.starts_with("preproc_if") || node.type == "preproc_def" ||
-           has_type(node, {"ERROR", "reference_declarator", "lambda_expression", "for_range_loop",
-                           "function_declarator", "preproc_function_def", "structured_binding_declarator"});
-  };
-  return !any_node(body, hides_something) && std::ranges::all_of(parameters, [&](const Declaration* own) {
+  for (const std::string_view word :
+       {"threadIdx", "blockIdx", "blockDim", "gridDim", "__shared__", "__sync"}) {
+    if (callees_use({word})) return fmt::format("something that it calls uses `{}`", word);
+  }
+  if (own_words_.contains("static") &&
+      any_node(body, [](const Node& node) { return node.text() == "static"; }))
+    return "it has a static variable";
+  for (const Declaration* callee : callees_) {
+    if (source::is_in_macro(*callee->value) && !is_plain_macro(*callee))
+      return fmt::format("the macro `{}` may hide an access", callee->name->text());
+  }
+  for (const Declaration* own : parameters) {
     // `p->x = 1` changes no parameter.
-    return std::ranges::all_of(codebase.writes_of(*own),
-                               [](const Node* use) { return operator_of(*use->parent) == "->"; });
+    if (!std::ranges::all_of(codebase.writes_of(*own),
+                             [](const Node* use) { return operator_of(*use->parent) == "->"; }))
+      return fmt::format("it changes its parameter `{}`", own->name->text());
+  }
+  std::string reason;
+  any_node(body, [&](const Node& node) {
+    if (!node.text().empty() && hides_something(node))
+      reason = fmt::format("`{:.40}` on line {} cannot be followed", lines_in(node.text())[0], node.line());
+    return !reason.empty();
   });
+  return reason;
 }
 
 std::string Kernel::new_name(const std::string& wanted) const {

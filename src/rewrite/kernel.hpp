@@ -31,7 +31,8 @@ class Kernel {
   bool cooperates() const;
   // Whether its statements mean what they seem to: no macro, reference or library hides an access, a jump or
   // a thread's place, and no name hides another.
-  bool is_plain() const;
+  bool is_plain() const { return why_not_plain().empty(); }
+  std::string why_not_plain() const;
 
   // This name, with a number if the kernel can already see it.
   std::string new_name(const std::string& wanted) const;
@@ -44,6 +45,8 @@ class Kernel {
  private:
   void add_callees(const Node& code);
   bool is_plain_macro(const Declaration& macro) const;
+  bool hides_a_name(const Declaration& own) const;
+  bool hides_something(const Node& node) const;
 
   std::set<std::string_view> own_words_;
   std::set<std::string_view> callee_words_;

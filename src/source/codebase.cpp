@@ -118,6 +118,13 @@ bool Codebase::is_compiled(const Node& node) const {
   return true;
 }
 
+Codebase Codebase::with_text(const Node& node, const std::string& text) const {
+  Texts texts;
+  for (const File& file : files_) texts[file.path] = file.text;
+  texts[node.file->path].replace(node.begin, node.end - node.begin, text);
+  return Codebase(texts, defined_);
+}
+
 const File* Codebase::find_file(const fs::path& path) const {
   const auto found = std::ranges::find(files_, fs::weakly_canonical(path), &File::path);
   return found == files_.end() ? nullptr : &*found;

@@ -27,6 +27,9 @@ class Codebase {
   // `defined` are the macros that flags define.
   explicit Codebase(const Texts& texts, std::set<std::string> defined = {});
 
+  // The same files, with new text in the place of this node.
+  Codebase with_text(const Node& node, const std::string& text) const;
+
   // Null where the file is not the user's.
   const File* find_file(const fs::path& path) const;
 

@@ -70,6 +70,9 @@ class Resolver {
     if (node.type == "binary_expression" && node.child("operator") != nullptr)
       return operation(node, node.child("operator")->text(),
                        {operand(node.child("left")), operand(node.child("right"))});
+    if (node.type == "unary_expression" && parts.size() == 1)
+      return operation(node, node.children[0]->text() == "-" ? "negate" : node.children[0]->text(),
+                       {operand(parts[0])});
     if (node.type == "conditional_expression") {
       return operation(node, "?",
                        {operand(node.child("condition")), operand(node.child("consequence")),
@@ -219,6 +222,8 @@ std::optional<Number> compute(const Formula& formula, const Bindings& bindings) 
     return result ? std::optional(Number{*result, is_real}) : std::nullopt;
   }
   if (operands.size() != 1) return std::nullopt;
+  if (name == "!") return Number{operands[0].value == 0 ? 1.0 : 0.0, false};
+  if (name == "negate") return Number{-operands[0].value, operands[0].is_real};
   if (name == "int") return Number{std::trunc(operands[0].value), false};
   if (name == "real") return Number{operands[0].value, true};
   if (name == "ceil" || name == "ceilf") return Number{std::ceil(operands[0].value), true};

@@ -56,6 +56,7 @@ Cache cache_as_in_program(const Bench& bench, Replayer& replayer, const Launch& 
   if (bench.options.warm_cache) return Cache::warm;
   if (bench.predicts || launch.totals.microseconds == 0) return Cache::flushed;
   const double in_program = launch.totals.mean_microseconds();
+  if (in_program > long_kernel_microseconds) return Cache::flushed;
   Cache nearest = Cache::flushed;
   double least_error = std::numeric_limits<double>::infinity();
   // A launch that waits for its blocks to start takes as long in each state. One that repeats is then taken
@@ -63,8 +64,7 @@ Cache cache_as_in_program(const Bench& bench, Replayer& replayer, const Launch& 
   for (const Cache cache : {Cache::repeated, Cache::warm, Cache::flushed}) {
     if (cache == Cache::repeated && launch.totals.count == 1) continue;
     try {
-      const double microseconds =
-          median(replayer.time({{launch.shape, true}}, in_program < 1000 ? 5 : 1, cache)[0]);
+      const double microseconds = median(replayer.time({{launch.shape, true}}, 5, cache)[0]);
       const double error = std::abs(microseconds - in_program);
       if (error + 0.04 * in_program + 0.4 < least_error)
         std::tie(nearest, least_error) = std::tie(cache, error);

@@ -7,6 +7,9 @@
 
 namespace warpfit {
 
+// Beyond this, one run gives a steady time, and what L2 held before it hardly matters.
+inline constexpr double long_kernel_microseconds = 1500;
+
 struct TuneOptions {
   bool warm_cache = false;
   double tolerance = -1;  // negative for the default of each element type

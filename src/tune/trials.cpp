@@ -19,7 +19,8 @@ double handicap_of(const Shape& shape) {
 
 }  // namespace
 
-void Trials::screen_only_leaders(Inspect inspect) {
+void Trials::rank_predictions(Inspect inspect) {
+  screen_only_leaders();
   inspect_ = std::move(inspect);
   for (Trial& trial : trials_) trial.handicap = handicap_of(trial.shape);
 }
@@ -40,11 +41,11 @@ const Trial& Trials::attempt(const Shape& shape) {
   if (const Trial* known = find(shape)) return *known;
   Trial& trial = trials_.emplace_back(Trial{shape, {}});
   try {
-    if (inspect_) {
+    if (screens_only_leaders_) {
       trial.microseconds = replayer_.time({{shape}}, 1, cache_)[0][0];
-      trial.handicap = handicap_of(shape);
+      if (inspect_) trial.handicap = handicap_of(shape);
       trial.is_screened = takes_lead(trial);
-      if (trial.is_screened) trial.verdict = inspect_(shape);
+      if (trial.is_screened && inspect_) trial.verdict = inspect_(shape);
     }
     if (trial.is_screened && trial.verdict.passed()) trial.verdict = judge_.screen(shape);
     if (trial.is_screened && trial.verdict.passed()) trial.microseconds = time(shape);

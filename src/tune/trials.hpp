@@ -27,9 +27,11 @@ class Trials {
   Trials(Replayer& replayer, Judge& judge, Cache cache, Observer observer)
       : replayer_(replayer), judge_(judge), cache_(cache), observer_(std::move(observer)) {}
 
-  // For times that are predicted. From here on a shape is timed first, and it is inspected and its results
-  // compared only if it takes the lead.
-  void screen_only_leaders(Inspect inspect);
+  // For where a run is dear. From here on a shape is timed first, and its results are compared only if it
+  // takes the lead.
+  void screen_only_leaders() { screens_only_leaders_ = true; }
+  // The same for times that are predicted, where leaders are inspected too.
+  void rank_predictions(Inspect inspect);
 
   const Trial& attempt(const Shape& shape);
   const Trial* find(const Shape& shape) const;
@@ -52,6 +54,7 @@ class Trials {
   Observer observer_;
   std::deque<Trial> trials_;
   Inspect inspect_;
+  bool screens_only_leaders_ = false;
   double best_microseconds_ = std::numeric_limits<double>::infinity();
 };
 

@@ -28,8 +28,8 @@ class Tuner {
   SiteTuning tune(const EditCost& edit_cost) {
     space_.usage = learn_usage(space_, trials_);
     read_code();
-    if (bench_.predicts)
-      trials_.screen_only_leaders([&](const Shape& shape) { return inspect(shape, false); });
+    if (bench_.predicts) trials_.rank_predictions([&](const Shape& shape) { return inspect(shape, false); });
+    if (trials_.find(varied_.shape)->microseconds > long_kernel_microseconds) trials_.screen_only_leaders();
     // A varied build's shapes are of use only together with its edit.
     if (!is_varied() || !edit_cost) explore(space_, trials_);
 
@@ -154,6 +154,7 @@ class Tuner {
   void confirm_each_block() {
     for (const Trial& trial : trials_.ranking()) {
       if (bench_.predicts || interrupted() || trials_.workers_lost() >= most_workers_lost) return;
+      if (!trial.is_screened) continue;
       if ((!is_varied() && trial.shape == original_.shape) || cleared_blocks_.contains(trial.shape.block))
         continue;
       if (const Verdict match = stage_.judge.confirm(trial.shape); match.passed()) {

@@ -41,7 +41,7 @@ class BlockTrials {
     const Inspection inspection = inspector_.inspect(launch_, shape);
     if (!inspection.errors.empty()) return broken_by(shape, inspection.errors[0]);
     if (!inspection.skip_reason.empty()) throw Error("{}", inspection.skip_reason);
-    if (!inspector_.is_original_clean())
+    if (!inspector_.original().is_clean())
       throw Error("it has no fault, but the launch as written gives no results to compare with");
     if (!inspection.shortfall.empty()) return different(shape, inspection.shortfall);
     if (!stage_) stage_.emplace(bench_, launch_, launch_, 0);

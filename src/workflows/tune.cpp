@@ -55,7 +55,7 @@ ExitCode run_tune(const Options& options) {
                       std::bind_front(&TuningMachine::show, &tuning),
                       tuning.predictor(),
                       std::bind_front(&TuningMachine::diagnose, &tuning),
-                      std::bind_front(&TuningMachine::is_clean, &tuning),
+                      std::bind_front(&TuningMachine::require_clean, &tuning),
                       options.rewriting};
   add_outcome(report, tune_program(job, options.varied));
   std::erase_if(report.launches, [&](const LaunchReport& entry) {

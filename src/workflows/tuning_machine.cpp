@@ -148,14 +148,17 @@ Diagnosis TuningMachine::diagnose(const Launch& launch) const {
 }
 
 // A race that the user suppresses is still one. Beside a GPU, a long launch is checked on a sample.
-bool TuningMachine::is_clean(const Launch& launch) const {
-  constexpr double most_instructions = 2e9;
+void TuningMachine::require_clean(const Launch& launch) const {
+  constexpr double most_instructions = 3e8;
   CpuReplay strict = *cpu_;
   strict.options.suppressions.clear();
   const double share =
       most_instructions / cpu_->profile(launch, launch.shape, CpuReplay::Depth::sample).thread_instructions;
   const auto sample = static_cast<std::uint64_t>(2 + share * static_cast<double>(launch.shape.blocks()));
-  return Inspector(strict, launch, machine_.gpu && share < 1 ? sample : 0).is_original_clean();
+  const Inspection found = Inspector(strict, launch, machine_.gpu && share < 1 ? sample : 0).original();
+  for (const Finding& error : found.errors)
+    throw Error("`warpfit check` finds an error in it: {} [{}]", error.message, to_string(error.id));
+  if (!found.skip_reason.empty()) throw Error("its check for races is incomplete: {}", found.skip_reason);
 }
 
 void TuningMachine::say_why(LaunchReport& entry) const {

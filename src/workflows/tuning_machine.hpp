@@ -27,7 +27,7 @@ class TuningMachine {
   std::vector<LaunchReport> examine(std::vector<Launch>& launches) const;
 
   Diagnosis diagnose(const Launch& launch) const;
-  bool is_clean(const Launch& launch) const;
+  void require_clean(const Launch& launch) const;
 
   // Adds the losses that the pick is rid of, and those that it still has.
   void say_why(LaunchReport& entry) const;

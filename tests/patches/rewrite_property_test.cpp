@@ -72,13 +72,21 @@ class KernelMaker {
     operands_ = {"a[at]",       "b[at]",       "out[at]", "acc[at]", "b[(at + 1) % (w * h)]",
                  "(unsigned)x", "(unsigned)y", "b[y]",    "7u"};
     const std::string type = pick({"int", "const int", "unsigned", "size_t"});
-    const std::string head =
+    std::string head =
         is_image
             ? fmt::format(
                   "  {} x = blockIdx.x * blockDim.x + threadIdx.x, y = threadIdx.y + blockIdx.y * "
                   "blockDim.y;\n",
                   type)
             : fmt::format("  {} x = blockIdx.x * blockDim.x + threadIdx.x;\n  const int y = h - 1;\n", type);
+    if (below(4) == 0)
+      head = fmt::format(
+          "  const int bx = blockIdx.x, tx = threadIdx.x;\n{}",
+          boost::replace_all_copy(boost::replace_all_copy(head, "blockIdx.x", "bx"), "threadIdx.x", "tx"));
+    else if (below(4) == 0)
+      head = "  if (threadIdx.x + blockDim.x * blockIdx.x >= w + 1) return;\n" + head;
+    const std::size_t guard = below(6);
+    if (guard == 2 || guard == 5) operands_.insert(operands_.end(), {"b[at - 1]", "b[at + 2]"});
     std::string rest =
         fmt::format("  const {} at = y * w + x;\n", pick({"int", "size_t"})) +
         statements(
@@ -91,7 +99,11 @@ class KernelMaker {
              "bump(&@, $);", "unsigned #[2]; #[0] = $; #[1] = u; @ += #[$ & 1];",
              "unsigned # = 5; # += u; @ += # * $;", "unsigned* # = acc + at; *# += $;"});
     rest += fill(pick({"  out[at] = @;\n", "  acc[at] += @;\n"}));
-    switch (below(5)) {
+    const std::string window =
+        "  unsigned near = 0;\n  for (int dy = 0; dy < 2; ++dy)\n    for (int dx = -2; dx <= 1; ++dx) near = "
+        "near * 3 + b[(y - dy) * w + x + dx] + b[at - dy + 1];\n  acc[y * w + x] += near;\n";
+    switch (guard) {
+      case 5: return head + "  if (x < 2 || x + 2 >= w || y < 1 || y >= h) return;\n" + rest + window;
       case 0: return head + "  if (x >= w || y >= h) return;\n" + rest;
       case 1: return head + "  if (h <= y) return;\n  if (x + 1 > w) { return; }\n" + rest;
       case 2: return head + "  if (x > 1 && x + 2 < w && y < h) {\n" + rest + "  }\n";

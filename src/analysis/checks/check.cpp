@@ -80,6 +80,8 @@ class Checks final : public exec::ObserverFactory {
   Verdict verdict(exec::Outcome outcome) {
     Verdict verdict{std::move(outcome), {}, {}, {}};
     verdict.skip_reason = skip_reason_of(verdict.outcome);
+    verdict.ran_its_sample = is_sampled() && !verdict.outcome.stop && !shadow_->is_exhausted() &&
+                             verdict.outcome.blocks_run == job_.sample;
     verdict.findings = findings_.all();
     verdict.has_error = has_unsuppressed_error(verdict.findings);
     for (const auto& [address, op] : writers_.ops)

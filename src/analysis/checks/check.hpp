@@ -25,6 +25,7 @@ struct Verdict {
   std::string skip_reason;                  // why not all of the launch was checked
   std::map<std::uint64_t, Output> outputs;  // by address, of the buffers that were not written in full before
   bool has_error = false;                   // that is not suppressed
+  bool ran_its_sample = false;              // to its end, so that the sample is the only reason to skip
   Accesses accesses{};
   Accesses early_accesses{};
   NanOrigins nans{};  // that it stored, where `launch` is SIZE_MAX for its own

@@ -25,7 +25,7 @@ std::unique_ptr<Inspector::Result> Inspector::run(const Launch& launch, const Sh
   checks::Verdict verdict = checks::check_launch(job, cpu_.options, {&result->footprint});
   drop_suppressed(verdict.findings, cpu_.options.suppressions);
   std::ranges::copy_if(verdict.findings, std::back_inserter(result->inspection.errors), &Finding::is_error);
-  result->inspection.skip_reason = verdict.skip_reason;
+  if (!verdict.ran_its_sample) result->inspection.skip_reason = verdict.skip_reason;
   return result;
 }
 
@@ -34,9 +34,7 @@ const Inspector::Result& Inspector::original_result() {
   return *original_result_;
 }
 
-bool Inspector::is_original_clean() {
-  return original_result().inspection.errors.empty() && original_result().inspection.skip_reason.empty();
-}
+const Inspection& Inspector::original() { return original_result().inspection; }
 
 Inspection Inspector::inspect(const Launch& varied, const Shape& shape) {
   const std::unique_ptr<Result> result = run(varied, shape);
@@ -47,7 +45,7 @@ Inspection Inspector::inspect(const Launch& varied, const Shape& shape) {
                                     [&](const Finding& old) { return is_same_cause(error, old); });
       });
   // Another build may lay its partial results out otherwise.
-  if (sample_ == 0 && &varied == &original_ && inspection.skip_reason.empty() && is_original_clean())
+  if (sample_ == 0 && &varied == &original_ && inspection.skip_reason.empty() && original().is_clean())
     inspection.shortfall = result->footprint.shortfall_against(original_result().footprint);
   return inspection;
 }

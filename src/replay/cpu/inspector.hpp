@@ -10,6 +10,8 @@ struct Inspection {
   std::vector<Finding> new_errors{};  // that the original lacks
   std::string skip_reason{};
   std::string shortfall{};  // how the bytes that it touches fall short of the original's, whatever the data
+
+  bool is_clean() const { return errors.empty() && skip_reason.empty(); }
 };
 
 // Holds candidates against the first snapshot of a launch. Its calls throw Error where the CPU cannot run
@@ -21,9 +23,7 @@ class Inspector {
   ~Inspector();
 
   Inspection inspect(const Launch& varied, const Shape& shape);
-
-  // Whether the original runs to its end with no error.
-  bool is_original_clean();
+  const Inspection& original();
 
  private:
   struct Result;
