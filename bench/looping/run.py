@@ -87,12 +87,11 @@ def main() -> None:
         print("|---|--:|---|--:|--:|--:|--:|--:|")
         for name in names:
             print(row(root, name, reports[name]), flush=True)
-        if not sys.argv[1:]:
-            report, seconds = tune(
-                root / "all", SHAPES, *listed[:8], STEPS="4000", WARPFIT_CACHE=str(root / "cache")
-            )
-            patch = report["patch"]
-            print(f"\n8 sites, a run of {patch['original_seconds']:.1f} s: tuned in {seconds:.0f} s")
+        for words in (SHAPES, SHAPES[:1]) if not sys.argv[1:] else ():
+            own = root / f"eight-{len(words)}"
+            report, seconds = tune(own, words, *listed[:8], STEPS="4000", WARPFIT_CACHE=f"{own}-cache")
+            run, speedup = report["patch"]["original_seconds"], report["patch"]["speedup"]
+            print(f"\n8 sites of {' '.join(words)}, a run of {run:.1f} s: {speedup:.2f}x in {seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ enum class FindingId : std::uint8_t {
   api_error,
   leak,
   first_nan,
+  restrict_overlap,
   // From here on they are lost time, and no faults.
   partial_warp,
   idle_warps,

@@ -217,7 +217,6 @@ std::vector<Change> vary_constants(const TuningJob& job, const std::vector<Choic
 
 std::vector<Change> search_constants(const TuningJob& job, const std::vector<SiteSearch>& searches,
                                      const std::vector<Choices>& varied) {
-  constexpr double least_share = 0.05;
   constexpr std::size_t most_constants = 4;
   const auto has_run = [&](const source::Node& call) {
     for (std::size_t site = 0; site < job.sites.size(); ++site) {
@@ -230,8 +229,7 @@ std::vector<Change> search_constants(const TuningJob& job, const std::vector<Sit
   std::set<std::pair<const Declaration*, std::string>> tried;
   std::set<const Declaration*> settled;
   for (std::size_t site = 0; site < job.sites.size(); ++site) {
-    if (!searches[site].tuning || job.sites[site].microseconds < least_share * job.wanted_microseconds())
-      continue;
+    if (!searches[site].tuning || !job.is_heavy(site)) continue;
     for (const Lead& lead : leads_of(job, site, searches[site])) {
       if (interrupted() || tried.size() >= most_constants || settled.contains(lead.constant) ||
           std::ranges::count(varied, lead.constant->name->text(), &Choices::name) != 0)

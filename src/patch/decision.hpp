@@ -11,8 +11,31 @@ struct Decision {
   std::optional<Timing> timing{};  // where there is a GPU
 };
 
-// Builds and runs the program with the changes, finds those at fault, and times the rest. One that is dropped
-// gets its `failure`, and one that could not be verified in full its `gap`.
-Decision decide(const TuningJob& job, Changes changes);
+// A change that is dropped gets its `failure`, and one that could not be verified in full its `gap`.
+class Decider {
+ public:
+  // Builds and runs the program with the changes, and finds those at fault.
+  Decider(const TuningJob& job, const Changes& changes);
+
+  const Changes& passed() const { return decision_.kept; }
+  // Times those, and drops any that do not gain.
+  Decision decide();
+
+ private:
+  void verify(const Changes& changes);
+  void keep_what_passes(const Changes& changes);
+  // Gives the reason where the program does not pass.
+  std::string try_with(const Changes& changes);
+  void time();
+  void note_gaps();
+
+  const TuningJob& job_;
+  Decision decision_;
+  // Of the last version that passed.
+  std::optional<Executable> executable_;
+  std::optional<Trace> trace_;
+  std::string gap_;
+  bool had_no_effect_ = false;  // of the last that was tried
+};
 
 }  // namespace warpfit

@@ -42,6 +42,8 @@ struct TuningJob {
       sum += is_wanted(site) ? sites[site].microseconds : 0;
     return sum;
   }
+  // Whether the site is worth other builds.
+  bool is_heavy(std::size_t site) const { return sites[site].microseconds >= 0.05 * wanted_microseconds(); }
   double microseconds_saved(const Change& change) const {
     double sum = 0;
     for (const SiteChange& own : change.sites)

@@ -13,28 +13,15 @@
 namespace warpfit {
 
 KernelVersions::KernelVersions(const TuningJob& job, const std::vector<SiteSearch>& searches,
-                               std::size_t site)
-    : job_(job), searches_(searches), kernel_(job.program->codebase(), job.sites[site].kernel) {
-  for (std::size_t other = site; other < job.sites.size(); ++other) {
-    if (job.sites[other].kernel == job.sites[site].kernel && searches[other].tuning) sites_.push_back(other);
-  }
-  for (std::size_t other = 0; other < job.sites.size(); ++other) {
-    if (job.sites[other].kernel == name() && job.is_wanted(other) && std::ranges::count(sites_, other) == 0)
-      throw Error("one of its launches could not be replayed");
-  }
-  if (job.bench.module_of(lead()) == nullptr) throw Error("its code has no portable PTX");
-  evidence_ = evidence_for(job, searches, sites_, kernel_);
-  Launch best = lead();
-  best.shape = edited_shape(site);
-  const Diagnosis diagnosis = job.diagnose(best);
-  evidence_.losses = diagnosis.losses;
-  is_at_its_limit_ = diagnosis.is_at_its_limit;
-  if (is_at_its_limit_) return;
-  // An odd block may have cured what a rewrite cures better.
-  if (best.shape != lead().shape) evidence_.losses.merge(job.diagnose(lead()).losses);
-  for (const std::size_t own : sites_) job.require_clean(job.launches[searches[own].lead]);
-  original_ = {.definition = boost::replace_all_copy(std::string(kernel_.function.text()), "\r\n", "\n"),
-               .written = edited_shape(site)};
+                               const Screening& screening)
+    : job_(job),
+      searches_(searches),
+      sites_(screening.sites),
+      kernel_(job.program->codebase(), name()),
+      evidence_(evidence_for(job, searches, sites_, kernel_)),
+      original_{.definition = boost::replace_all_copy(std::string(kernel_.function.text()), "\r\n", "\n"),
+                .written = edited_shape(lead_site())} {
+  evidence_.losses = screening.diagnosis.losses;
   measure(original_);
 }
 
@@ -45,9 +32,7 @@ bool KernelVersions::is_shown_apart() const {
 bool KernelVersions::may_be_apart() const { return !passes_a_pointer_twice(job_, kernel_, name()); }
 
 Shape KernelVersions::edited_shape(std::size_t site) const {
-  const SiteSearch& search = searches_[site];
-  const bool is_edited = search.edit && search.edit->failure.empty() && search.edit->gap.empty();
-  return is_edited ? search.edit->sites[0].launches[0].shape : job_.launches[search.lead].shape;
+  return searches_[site].edited_shape().value_or(job_.launches[searches_[site].lead].shape);
 }
 
 source::Texts KernelVersions::texts_with(const std::string& definition) const {
@@ -60,19 +45,24 @@ std::vector<Version> KernelVersions::propose(const Version& base, rewrite::Rewri
                                              bool pointers_are_apart) const {
   const source::Codebase codebase = kernel_.codebase.with_text(kernel_.function, base.definition);
   rewrite::Evidence evidence = evidence_;
-  evidence.pointers_are_apart = pointers_are_apart;
   if (base.geometry.exchanges_block) std::swap(evidence.fixed_block[0], evidence.fixed_block[1]);
   if (evidence.largest_block != 0)
     evidence.largest_block = std::max(evidence.largest_block, base.written.block_threads());
   std::vector<Version> versions;
   try {
     evidence.registers = launch_of(base, lead(), base.written).resources.registers;
-    for (rewrite::Proposal& proposal : rewriter(rewrite::Kernel(codebase, name()), evidence)) {
-      Version& version = versions.emplace_back(Version{std::move(proposal.definition),
+    const rewrite::Kernel kernel(codebase, name());
+    const rewrite::Proposals unassuming = rewriter(kernel, evidence);
+    evidence.pointers_are_apart = pointers_are_apart;
+    for (const rewrite::Proposal& proposal : pointers_are_apart ? rewriter(kernel, evidence) : unassuming) {
+      const bool assumes =
+          std::ranges::count(unassuming, proposal.definition, &rewrite::Proposal::definition) == 0;
+      Version& version = versions.emplace_back(Version{proposal.definition,
                                                        base.kinds,
                                                        base.summaries,
                                                        base.geometry.then(proposal.geometry),
                                                        base.changes_precision,
+                                                       base.needs_pointers_apart || assumes,
                                                        {},
                                                        base.written});
       version.kinds.insert(version.kinds.end(), proposal.kinds.begin(), proposal.kinds.end());

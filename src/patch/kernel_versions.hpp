@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/shapes.hpp"
+#include "patch/screening.hpp"
 #include "rewrite/rewrites.hpp"
 
 namespace warpfit {
@@ -12,6 +12,7 @@ struct Version {
   std::vector<std::string> summaries{};
   rewrite::Geometry geometry{};
   bool changes_precision = false;
+  bool needs_pointers_apart = false;
 
   std::vector<Kernel> kernels{};  // none where it does not compile
   // Of the heaviest launch: its best shape, before `geometry` changes it, and its time with that.
@@ -23,14 +24,12 @@ struct Version {
 // of the original.
 class KernelVersions {
  public:
-  // For the kernel of this site, which is its heaviest. Throws Error, with the reason, where it may not be
-  // rewritten.
-  KernelVersions(const TuningJob& job, const std::vector<SiteSearch>& searches, std::size_t site);
+  // Throws Error, with the reason, where the kernel cannot be read or timed.
+  KernelVersions(const TuningJob& job, const std::vector<SiteSearch>& searches, const Screening& screening);
 
   const std::string& name() const { return job_.sites[lead_site()].kernel; }
   std::size_t lead_site() const { return sites_[0]; }
   const Version& original() const { return original_; }
-  bool is_at_its_limit() const { return is_at_its_limit_; }
   std::string why_not_plain() const { return kernel_.why_not_plain(); }
   // Whether its pointers are apart: by the source, and as far as the run shows.
   bool is_shown_apart() const;
@@ -59,7 +58,6 @@ class KernelVersions {
   std::vector<std::size_t> sites_;
   rewrite::Kernel kernel_;
   rewrite::Evidence evidence_;
-  bool is_at_its_limit_ = false;
   Version original_;
 };
 

@@ -70,7 +70,12 @@ bool agrees(std::string_view original, std::string_view repeat, std::string_view
     if (part % 2 == 0) return false;
     const bool is_rounding = allowance.reorders && tolerance > 0 &&
                              is_within_rounding(expected[part], actual[part], tolerance, allowance.prints);
-    if (!is_rounding && !is_timing(expected[part - 1], expected[part + 1], !allowance.prints)) return false;
+    // A row of a table of timings names no unit, and a coarse one stands beside one that varies.
+    const bool is_in_row = !allowance.prints && again != expected &&
+                           expected[part].find('.') != std::string::npos && expected[part + 1].empty() &&
+                           (part > 1 ? expected[part - 1].empty() : expected.size() > 3);
+    if (!is_rounding && !is_in_row && !is_timing(expected[part - 1], expected[part + 1], !allowance.prints))
+      return false;
   }
   return true;
 }

@@ -84,8 +84,8 @@ bool needs_assumption(const Track& track) {
   return !track.pointers_are_apart && track.kernel->may_be_apart() &&
          std::ranges::any_of(rounds(), [&](const Round& round) {
            return std::ranges::any_of(round.rewriters, [&](rewrite::Rewriter* rewriter) {
-             return track.kernel->propose(original, *rewriter, true).size() >
-                    track.kernel->propose(original, *rewriter, false).size();
+             return std::ranges::any_of(track.kernel->propose(original, *rewriter, true),
+                                        &Version::needs_pointers_apart);
            });
          });
 }
@@ -129,20 +129,17 @@ void try_precision(const TuningJob& job, std::vector<Track>& tracks, Rewriting& 
 
 }  // namespace
 
-Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& searches) {
-  constexpr double least_share = 0.05;
+Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& searches,
+                          const std::vector<Screening>& screenings) {
   Rewriting rewriting;
   std::list<KernelVersions> kernels;
-  std::set<std::string> seen;
   std::vector<Track> tracks;
-  for (std::size_t site = 0; site < job.sites.size() && !job.rewriting.shape_only && !interrupted(); ++site) {
-    if (!searches[site].tuning || job.sites[site].microseconds < least_share * job.wanted_microseconds() ||
-        !seen.insert(job.sites[site].kernel).second)
-      continue;
+  for (const Screening& screening : screenings) {
+    if (screening.diagnosis.is_at_its_limit || interrupted()) continue;
+    const std::size_t site = screening.sites[0];
     try {
-      job.show(fmt::format("{:.32}: looking for rewrites", job.sites[site].kernel));
-      const KernelVersions& kernel = kernels.emplace_back(job, searches, site);
-      if (kernel.is_at_its_limit()) continue;
+      if (!screening.refusal.empty()) throw Error("{}", screening.refusal);
+      const KernelVersions& kernel = kernels.emplace_back(job, searches, screening);
       if (const std::string reason = kernel.why_not_plain(); !reason.empty())
         rewriting.remarks[site].note = "most rewrites leave its kernel alone, since " + reason;
       const bool are_apart =
@@ -159,6 +156,7 @@ Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& s
     if (needs_assumption(track)) assuming.push_back({track.kernel, true, track.kernel->original()});
   }
   run_rounds(job, assuming);
+  std::erase_if(assuming, [](const Track& track) { return !track.best.needs_pointers_apart; });
   add_offers(assuming, tracks, "--assume no-overlap", rewriting);
   try_precision(job, tracks, rewriting);
 

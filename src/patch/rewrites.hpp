@@ -1,7 +1,7 @@
 #pragma once
 
 #include "patch/outcome.hpp"
-#include "patch/shapes.hpp"
+#include "patch/screening.hpp"
 
 namespace warpfit {
 
@@ -16,6 +16,7 @@ struct Rewriting {
   std::map<std::size_t, Remarks> remarks{};  // by site
 };
 
-Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& searches);
+Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& searches,
+                          const std::vector<Screening>& screenings);
 
 }  // namespace warpfit

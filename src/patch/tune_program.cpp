@@ -53,49 +53,50 @@ Changes those(const Changes& changes, const std::function<bool(const Change&)>& 
   return found;
 }
 
+// Drops the rewrites that cannot beat the changes at their sites, and gives the rest.
+Changes those_that_lead(const TuningJob& job, std::vector<Change>& rewrites, const Changes& rivals) {
+  Changes leading;
+  for (Change& rewrite : rewrites) {
+    double saved = 0;
+    double before = 0;
+    for (const Change* other : rivals) saved += overlap(rewrite, *other) ? job.microseconds_saved(*other) : 0;
+    for (const SiteChange& own : rewrite.sites) before += job.sites[own.site].microseconds;
+    if (!rewrite.failure.empty()) continue;
+    if (interrupted()) {
+      rewrite.failure = "was interrupted";
+    } else if (!rewrite.gap.empty()) {
+      rewrite.failure = "is not verified in full: " + rewrite.gap;
+    } else if (1.02 * (before - job.microseconds_saved(rewrite)) > before - saved) {
+      rewrite.failure = "gains nothing over the best shape";
+    } else {
+      leading.push_back(&rewrite);
+    }
+  }
+  return leading;
+}
+
 // A rewrite takes the place of the changes at its sites, if it passes and saves more in the program.
-Decision with_rewrites(const TuningJob& job, Decision shapes, std::vector<Change>& rewrites) {
-  std::map<const Change*, double> saved;
-  for (const Change* change : shapes.kept) saved[change] = job.microseconds_saved(*change);
-  const auto drop_the_weak = [&] {
-    for (Change& rewrite : rewrites) {
-      double rivals = 0;
-      double before = 0;
-      for (const Change* other : shapes.kept) rivals += overlap(rewrite, *other) ? saved[other] : 0;
-      for (const SiteChange& own : rewrite.sites) before += job.sites[own.site].microseconds;
-      if (rewrite.failure.empty() &&
-          (!rewrite.gap.empty() || 1.02 * (before - job.microseconds_saved(rewrite)) > before - rivals))
-        rewrite.failure = rewrite.gap.empty() ? "gains nothing over the best shape"
-                                              : "is not verified in full: " + rewrite.gap;
-    }
-    Changes left;
-    for (Change& rewrite : rewrites) {
-      if (rewrite.failure.empty()) left.push_back(&rewrite);
-    }
-    return left;
-  };
-  // The rest are decided on copies, so that `shapes` stays as it was measured.
-  for (Changes left = drop_the_weak(); !left.empty() && !interrupted();) {
-    const auto is_displaced = [&](const Change* change) {
-      return std::ranges::any_of(left, [&](const Change* rewrite) { return overlap(*rewrite, *change); });
+Decision with_rewrites(const TuningJob& job, Decider& shapes, std::vector<Change>& rewrites) {
+  const Changes& passed = shapes.passed();
+  for (Changes left = those_that_lead(job, rewrites, passed); !left.empty();) {
+    const auto is_displaced = [&](const Change& change) {
+      return std::ranges::any_of(left, [&](const Change* rewrite) { return overlap(*rewrite, change); });
     };
-    const Changes others = those(shapes.kept, [&](const Change& own) { return !is_displaced(&own); });
+    // The rest are decided on copies, since a failure may be a rewrite's.
+    const Changes others = those(passed, std::not_fn(is_displaced));
     std::deque<Change> copies;
     Changes all = left;
     for (const Change* other : others) all.push_back(&copies.emplace_back(*other));
-    Decision decision = decide(job, all);
-    if (std::exchange(left, drop_the_weak()) != left) continue;
-    for (Change* change : shapes.kept) change->is_displaced = is_displaced(change);
+    Decision decision = Decider(job, all).decide();
+    if (std::exchange(left, those_that_lead(job, rewrites, passed)) != left) continue;
+    for (Change* change : passed) change->is_displaced = is_displaced(*change);
     for (std::size_t index = 0; index < others.size(); ++index) {
       *others[index] = copies[index];
       std::ranges::replace(decision.kept, &copies[index], others[index]);
     }
     return decision;
   }
-  for (Change& rewrite : rewrites) {
-    if (rewrite.failure.empty()) rewrite.failure = "was interrupted";
-  }
-  return shapes;
+  return shapes.decide();
 }
 
 Patch patch_of(const TuningJob& job, const Decision& decision) {
@@ -194,7 +195,7 @@ void add_site(const TuningJob& job, std::size_t site, const SiteSearch& search, 
     result.gap = change->gap;
     result.launches_verified =
         job.program != nullptr && change->gap.empty() ? result.site.count : own->pick.launches_verified;
-    if (!change->is_edit()) {
+    if (!change->is_edit() && !change->is_displaced) {
       result.advice =
           fmt::format("launch it with {}{}. The patch cannot, since {}", to_string(own->launches[0].shape),
                       change->setting.empty() ? "" : " and " + change->setting, change->why_no_edit);
@@ -267,19 +268,27 @@ ProgramOutcome tune_program(const TuningJob& job, const std::vector<Choices>& va
 
     const Changes unverified =
         those(changes, [](const Change& own) { return own.is_edit() && !own.gap.empty(); });
-    const Decision shapes =
-        decide(job, those(changes, [](const Change& own) { return own.is_edit() && own.gap.empty(); }));
-    if (std::ranges::all_of(shapes.kept, &std::string::empty, &Change::gap))
-      rewriting = search_rewrites(job, searches);
+    auto screenings = screen_kernels(job, searches);
+    Decider shapes(job, those(changes, [](const Change& own) { return own.is_edit() && own.gap.empty(); }));
+    job.show("looking for rewrites");
+    if (std::ranges::all_of(shapes.passed(), &std::string::empty, &Change::gap))
+      rewriting = search_rewrites(job, searches, screenings.get());
     Patch patch = patch_of(job, with_rewrites(job, shapes, rewriting.changes));
     outcome.patch = patch.gap.empty() ? patch : patch_of(job, {});
-    outcome.suggestion = patch_of(job, decide(job, unverified));
+    outcome.suggestion = patch_of(job, Decider(job, unverified).decide());
     if (!patch.gap.empty()) outcome.suggestion = std::move(patch);
     // A launch line's program is its one launch, which the replay has verified.
-    decide(job, those(changes, [&](const Change& own) {
-             return !own.is_edit() && (!job.has_launch_line() || !own.setting.empty() ||
-                                       job.bench.prints(own.sites[0].launches[0]));
-           }));
+    Decider advice(job, those(changes, [&](const Change& own) {
+                     return !own.is_edit() && (!job.has_launch_line() || !own.setting.empty() ||
+                                               job.bench.prints(own.sites[0].launches[0]));
+                   }));
+    for (Change* own : advice.passed()) {
+      own->is_displaced = std::ranges::any_of(rewriting.changes, [&](const Change& rewrite) {
+        return rewrite.failure.empty() && overlap(rewrite, *own) &&
+               job.microseconds_saved(rewrite) > job.microseconds_saved(*own);
+      });
+    }
+    if (!std::ranges::all_of(advice.passed(), &Change::is_displaced)) advice.decide();
 
     const double total = job.wanted_microseconds();
     for (const Change& own : std::span(constants).first(asked_for)) {

@@ -17,6 +17,12 @@ Proposals unroll_loops(const Kernel& kernel, const Evidence& evidence) {
     const std::vector<std::string> before = lead_in(*loop);
     const std::string_view text = loop->file->text;
     const bool starts_line = text[text.find_last_not_of(" \t", loop->begin - 1)] == '\n';
+    const Node* const end =
+        loop->child("condition") != nullptr ? loop->child("condition")->child("right") : nullptr;
+    // nvcc unrolls a short loop by itself.
+    if (end != nullptr &&
+        source::evaluate(source::formula_of(kernel.codebase, *end, *end)).value_or(factor + 1) <= factor)
+      continue;
     if (!effects.loads || effects.has_barrier || !starts_line || loop->parent->type != "compound_statement" ||
         std::ranges::any_of(before, [](const std::string& line) { return line.starts_with('#'); }) ||
         any_node(inside, [](const Node& node) {

@@ -29,10 +29,17 @@ std::string_view cast_to(std::string_view type) {
   return has("int") || has("unsigned") || has("long") || has("size_t") ? "int" : "";
 }
 
+bool gives_dim3(const Declaration* function) {
+  const Node* const type = function != nullptr && function->kind == Declaration::Kind::function
+                               ? function->declarator->child("type")
+                               : nullptr;
+  return type != nullptr && type->text() == "dim3";
+}
+
 class Resolver {
  public:
-  // The arguments of the function whose body is being read, by parameter.
-  using Arguments = std::map<std::string_view, Formula>;
+  // The arguments of the function whose body is being read, by parameter. Each gives its value along an axis.
+  using Arguments = std::map<std::string_view, std::function<Formula(int)>>;
 
   explicit Resolver(const Codebase& codebase) : codebase_(codebase) {}
 
@@ -46,12 +53,18 @@ class Resolver {
     };
     if (node.is_name()) {
       const auto argument = arguments.find(node.text());
-      return argument != arguments.end() ? argument->second : resolve_name(node, node, place, axis);
+      return argument != arguments.end() ? argument->second(axis) : resolve_name(node, node, place, axis);
     }
-    if (node.type == "field_expression" && parts.size() == 2 && parts[0]->is_name() &&
-        parts[1]->text().size() == 1) {
-      const int member = parts[1]->text()[0] - 'x';
-      if (member >= 0 && member < 3 && axis == 0) return resolve_name(*parts[0], node, place, member);
+    if (node.type == "field_expression" && parts.size() == 2 && parts[0]->is_name()) {
+      const int member = parts[1]->text().size() == 1 ? parts[1]->text()[0] - 'x' : -1;
+      const bool is_axis = member >= 0 && member < 3 && axis == 0;
+      const auto argument = arguments.find(parts[0]->text());
+      if (argument == arguments.end())
+        return is_axis ? resolve_name(*parts[0], node, place, member) : Formula{.node = &node};
+      if (is_axis) return argument->second(member);
+      // Its text means the same to the caller only if the argument has the parameter's name.
+      const Node* const given = argument->second(0).node;
+      return {.node = given != nullptr && given->text() == parts[0]->text() ? &node : given};
     }
     if (node.type == "argument_list" || node.type == "initializer_list" ||
         node.type == "parenthesized_expression") {
@@ -61,6 +74,8 @@ class Resolver {
     const bool is_call = node.type == "call_expression" || node.type == "compound_literal_expression";
     if (is_call && parts.size() == 2 && parts[0]->text() == "dim3")
       return resolve(*parts[1], place, axis, arguments);
+    if (is_call && parts.size() == 2 && (axis == 0 || gives_dim3(codebase_.look_up(*parts[0]))))
+      return resolve_call(node, place, axis, arguments);
     if (axis != 0)
       return node.type == "number_literal" || node.type == "binary_expression" ||
                      node.type == "cast_expression"
@@ -80,10 +95,7 @@ class Resolver {
     }
     if (node.type == "cast_expression" && parts.size() == 2)
       return operation(node, cast_to(parts[0]->text()), {operand(parts[1])});
-    if (!is_call || parts.size() != 2) return {.node = &node};
-    std::vector<Formula> operands;
-    for (const Node* argument : parts[1]->named_children()) operands.push_back(operand(argument));
-    return resolve_call(node, place, std::move(operands));
+    return {.node = &node};
   }
 
  private:
@@ -94,8 +106,12 @@ class Resolver {
         .kind = FormulaKind::operation, .node = &node, .operands = std::move(operands), .operation = name};
   }
 
-  Formula resolve_call(const Node& call, const Node& place, std::vector<Formula> operands) {
+  Formula resolve_call(const Node& call, const Node& place, int axis, const Arguments& outer) {
     const Node& callee = *call.named_children()[0];
+    const std::vector<const Node*> given = call.named_children()[1]->named_children();
+    std::vector<Formula> operands;
+    operands.reserve(given.size());
+    for (const Node* argument : given) operands.push_back(resolve(*argument, place, 0, outer));
     const Node* const name = name_in(&callee);
     const std::string_view word = name != nullptr ? name->text() : callee.text();
     const Declaration* const function = codebase_.look_up(word, place);
@@ -115,15 +131,18 @@ class Resolver {
       body = only_returns ? statements[0]->named_children()[0] : nullptr;
     }
     if (body == nullptr || parameters == nullptr || parameters->named_children().size() != operands.size())
-      return operation(call, "", std::move(operands));
+      return axis == 0 ? operation(call, "", std::move(operands)) : Formula{.node = &call};
     Arguments arguments;
     for (std::size_t index = 0; index < operands.size(); ++index) {
-      if (const Node* const parameter = name_in(parameters->named_children()[index]))
-        arguments[parameter->text()] = operands[index];
+      const Node* const parameter = name_in(parameters->named_children()[index]);
+      if (parameter == nullptr) continue;
+      arguments[parameter->text()] = [&, index](int own_axis) {
+        return own_axis == 0 ? operands[index] : resolve(*given[index], place, own_axis, outer);
+      };
     }
     return {.kind = FormulaKind::call,
             .node = &call,
-            .operands = {resolve(*body, is_in_macro(*body) ? place : *body, 0, arguments)},
+            .operands = {resolve(*body, is_in_macro(*body) ? place : *body, axis, arguments)},
             .declaration = function};
   }
 
@@ -245,9 +264,8 @@ bool Formula::any_part(const std::function<bool(const Formula&)>& holds) const {
 
 bool is_scalar(const Formula& formula) {
   if (formula.node == nullptr) return false;
-  if (formula.declaration == nullptr || formula.kind == Formula::Kind::call ||
-      formula.node->type == "field_expression")
-    return true;
+  if (formula.kind == Formula::Kind::call) return !gives_dim3(formula.declaration);
+  if (formula.declaration == nullptr || formula.node->type == "field_expression") return true;
   const Declaration& declaration = *formula.declaration;
   const Node* const type = declaration.declarator->child("type") != nullptr
                                ? declaration.declarator->child("type")

@@ -34,6 +34,18 @@ std::string number_like(const Node& old, std::int64_t value) {
   return fmt::format("{}{}", value, text.substr(text.find_last_not_of("uUlL") + 1));
 }
 
+bool counts_sms(const Codebase& codebase, const Formula& value) {
+  if (value.kind != Formula::Kind::unknown) return false;
+  const auto asks_for_them = [](const Node* write) {
+    const Node* const call = write->enclosing("call_expression");
+    return call != nullptr && call->text().find("cudaDevAttrMultiProcessorCount") != std::string_view::npos;
+  };
+  const std::vector<const Node*> writes =
+      value.declaration != nullptr ? codebase.writes_of(*value.declaration) : std::vector<const Node*>{};
+  return value.node->text().ends_with("multiProcessorCount") ||
+         (writes.size() == 1 && asks_for_them(writes[0]));
+}
+
 class Reshaper {
  public:
   Reshaper(const LaunchSource& launch, const Shape& from, const Shape& to, const Freedom& freedom)
@@ -204,6 +216,9 @@ class Reshaper {
       if (value.operation == "*" && factor == std::floor(factor))
         return set(part, static_cast<std::int64_t>(factor));
     }
+    // A multiple of the SMs stays small on any GPU.
+    if (followed == from_.grid[axis] && blocks % followed == 0 && counts_sms(*launch_.codebase, value))
+      return wrap(*value.node, {}, {fmt::format(" * {}", blocks / followed)}, true);
     if (blocks > followed) throw Error("its grid is worked out at run time");
     ++rewrite_.clutter;
     wrap(*value.node, {"min(int("}, {fmt::format("), {})", blocks)}, false);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/cpu_options.hpp"
 #include "core/launch.hpp"
 #include "support/files.hpp"
@@ -33,6 +35,7 @@ struct TraceRequest {
   std::vector<KernelResources> resources{};  // of the optimised build
   FrameSizes frame_sizes{};                  // likewise
   CpuOptions cpu{};
+  std::map<std::string, std::set<std::string>> restricted{};  // by kernel, its __restrict__ parameters
 
   // Otherwise launches are only timed, which leaves the program at its speed.
   bool watches_calls() const { return takes_snapshots || !readback_store.empty() || !overrides.empty(); }

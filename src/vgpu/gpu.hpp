@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "analysis/checks/leaks.hpp"
+#include "analysis/checks/restrict_overlap.hpp"
 #include "vgpu/failed_calls.hpp"
 #include "vgpu/launch_log.hpp"
 #include "vgpu/page_guard.hpp"
@@ -59,6 +60,7 @@ struct VirtualGpu {
   checks::StreamRaces races;
   PageGuard guard;
   checks::Leaks leaks;
+  checks::RestrictOverlap overlaps;
   checks::NanOrigins nans;
   FailedCalls failed_calls;
 

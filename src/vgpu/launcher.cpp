@@ -138,6 +138,15 @@ void check_peers(const Task& task, const exec::Job& job, const checks::Accesses&
   }
 }
 
+void check_restricted(const Kernel& kernel, const exec::Job& job, Launch& record) {
+  const auto restricted = gpu().request.restricted.find(kernel.name);
+  if (restricted == gpu().request.restricted.end()) return;
+  for (Finding& finding : gpu().overlaps.check(job, restricted->second)) {
+    finding.place = record.site;
+    merge_finding(record.findings, finding);
+  }
+}
+
 // Hands the checks that span commands what a launch did.
 void note_effects(const Task& task, const exec::Job& job, checks::Verdict& verdict, std::size_t entry) {
   VirtualGpu& state = gpu();
@@ -169,6 +178,7 @@ void run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
   if (!launch.kernel->has_resources)
     record.skip_reason = "the optimised build has no kernel of this name, so its registers are unknown";
 
+  check_restricted(*launch.kernel, job, record);
   const std::uint64_t device_bytes = state.memory.device_bytes();
   const std::vector<Finding> when_optimised = try_optimised_code(*launch.kernel, job);
   checks::Verdict verdict =

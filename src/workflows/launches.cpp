@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "build/toolkit.hpp"
+#include "ptx/module.hpp"
+#include "source/restricted.hpp"
 #include "support/interrupt.hpp"
 #include "support/near_names.hpp"
 #include "support/text.hpp"
@@ -13,6 +16,23 @@ namespace {
 void require_capture_library() {
   if (dlopen(installed_file("lib/libwarpfit_capture.so").c_str(), RTLD_LAZY) == nullptr)
     throw Error("launches cannot be seen: {}. Put the toolkit's CUPTI in LD_LIBRARY_PATH", dlerror());
+}
+
+// The user's files that hold device code. The PTX names them, which saves a run of the preprocessor.
+source::Texts device_sources(const CpuProgram& program) {
+  std::set<std::string> seen;
+  source::Texts texts;
+  for (const KernelResources& kernel : program.resources) {
+    if (kernel.ptx_file.empty() || !seen.insert(kernel.ptx_file).second) continue;
+    std::string directives;
+    for (const std::string ptx = read_file(kernel.ptx_file); const std::string_view line : lines_in(ptx)) {
+      if (line.starts_with(".version") || line.starts_with("\t.file")) directives.append(line) += '\n';
+    }
+    for (const auto module = ptx::parse_module(directives); const auto& [number, file] : module->files) {
+      if (!is_library_file(file, library_roots()) && fs::is_regular_file(file)) texts[file] = read_file(file);
+    }
+  }
+  return texts;
 }
 
 std::string last_lines(std::string_view text) {
@@ -65,7 +85,9 @@ Trace trace_of(Runner& runner, const Target& target, const TraceRequest& request
   const Executable executable = request.checks ? runner.build_for_checks(sources) : runner.build(sources);
   progress.clear();
   require_match(executable.program.resources, request.kernels);
-  return runner.run(executable, request);
+  TraceRequest own = request;
+  if (request.checks) own.restricted = source::restricted_parameters(device_sources(executable.program));
+  return runner.run(executable, own);
 }
 
 Report report_on(Job job, const Options& options, const Machine& machine, const Trace& trace) {

@@ -23,6 +23,10 @@ TEST(Outputs, LoseOnlyWhatVariesAnyway) {
 TEST(Outputs, MayDifferInTimingsThatHappenedToRepeat) {
   EXPECT_TRUE(prints_the_same("0.2 ms, 9 GB/s\n", "0.2 ms, 9 GB/s\n", "0.1 ms, 18 GB/s\n"));
   EXPECT_TRUE(prints_the_same("Time (s): 2\n", "Time (s): 2\n", "Time (s): 1\n"));
+  EXPECT_TRUE(
+      prints_the_same("TIME TO SUM TOOK: 0.02\n", "TIME TO SUM TOOK: 0.02\n", "TIME TO SUM TOOK: 0.01\n"));
+  EXPECT_TRUE(prints_the_same("add 0.07 1280.1\n", "add 0.07 1279.5\n", "add 0.04 2100.9\n"));
+  EXPECT_FALSE(prints_the_same("add 0.07 1280.1\n", "add 0.07 1280.1\n", "add 0.04 1280.1\n"));
   EXPECT_FALSE(prints_the_same("time 2\n", "time 2\n", "time 1\n", {.prints = true}));
   EXPECT_FALSE(prints_the_same("12 steps\n", "12 steps\n", "11 steps\n"));
 }

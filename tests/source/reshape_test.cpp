@@ -67,9 +67,38 @@ TEST(Reshape, AGridFollowsTheGuardOnlyIfItsSizesReachTheKernelUncapped) {
     EXPECT_FALSE(follows(code)) << code;
 }
 
+TEST(Reshape, FollowsABlockIntoAFunctionThatGivesTheGrid) {
+  const std::string text =
+      "dim3 over(View v, dim3 b) { return dim3((v.w + b.x - 1) / b.x, (v.h + b.y - 1) / b.y); }\n"
+      "void f(View v) { dim3 t(8, 8); k<<<over(v, t), t>>>(v); }";
+  EXPECT_THAT(reshaped(text, {{"k", {{8, 8, 1}, {8, 8, 1}}, {{2, 4, 1}, {32, 16, 1}}}}),
+              testing::EndsWith("b.y); }\nvoid f(View v) { dim3 t(32, 16); k<<<over(v, t), t>>>(v); }"));
+}
+
+TEST(Reshape, LeavesTheLiteralsOfAFunctionThatOtherLaunchesUse) {
+  for (const std::string type : {"int", "dim3"}) {
+    const std::string helper = type + " blocks(int n) { return (n + 31) / 32; }\n";
+    const std::string text =
+        helper + "void f(int n) { k<<<blocks(n), 32>>>(n);\n other<<<blocks(n), 32>>>(n); }";
+    EXPECT_THAT(reshaped(text, {{"k", flat(32, 32), flat(4, 256)}}),
+                testing::Not(HasSubstr("return (n + 255)")));
+  }
+}
+
+TEST(Reshape, MultipliesAFreeGridThatCountsTheSms) {
+  EXPECT_EQ(widened("k<<<p.multiProcessorCount, 32>>>(n);", strided, flat(256, 32)),
+            "k<<<p.multiProcessorCount * 8, 32>>>(n);");
+  EXPECT_THAT(
+      widened("int s; cudaDeviceGetAttribute(&s, cudaDevAttrMultiProcessorCount, 0); k<<<s, 32>>>(n);",
+              strided, flat(256, 32)),
+      HasSubstr("k<<<s * 8, 32>>>"));
+  EXPECT_EQ(widened("k<<<n, 32>>>(n);", strided, flat(256, 32)), "its grid is worked out at run time");
+}
+
 TEST(Reshape, ChangesTheConstantAndKeepsTheFormula) {
-  for (const std::string grid : {"(n + t - 1) / t", "(n - 1) / t + 1", "n / t + 1", "(int)ceil((float)n / t)",
-                                 "n % t == 0 ? n / t : n / t + 1", "cuda::ceil_div(n, t)"})
+  for (const std::string grid :
+       {"(n + t - 1) / t", "(n - 1) / t + 1", "n / t + 1", "(int)ceil((float)n / t)",
+        "n % t == 0 ? n / t : n / t + 1", "cuda::ceil_div(n, t)", "n / t + (!(n % t) ? 0 : 1)"})
     EXPECT_EQ(widened("const int t = 32; k<<<" + grid + ", t>>>(n);"),
               "const int t = 256; k<<<" + grid + ", t>>>(n);");
   EXPECT_EQ(widened("k<<<(n + 31) / 32, 32u>>>(n);"), "k<<<(n + 255) / 256, 256u>>>(n);");

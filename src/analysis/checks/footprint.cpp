@@ -1,5 +1,7 @@
 #include "analysis/checks/footprint.hpp"
 
+#include <bit>
+
 namespace warpfit::checks {
 
 class Footprint::Tracer final : public exec::Observer {
@@ -39,6 +41,19 @@ bool Footprint::includes(const Footprint& other, exec::WrittenBytes Bytes::*kind
     }
   }
   return true;
+}
+
+std::optional<std::uint64_t> Footprint::first_conflict(const exec::Allocation& one,
+                                                       const exec::Allocation& other) {
+  const Bytes& first = bytes_of(one);
+  const Bytes& second = bytes_of(other);
+  for (std::uint64_t word = 0; word <= one.bytes / 64; ++word) {
+    const std::uint64_t both =
+        (first.written.word(word) & (second.written.word(word) | second.read.word(word))) |
+        (first.read.word(word) & second.written.word(word));
+    if (both != 0) return 64 * word + std::countr_zero(both);
+  }
+  return std::nullopt;
 }
 
 std::string Footprint::shortfall_against(const Footprint& original) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "exec/observer.hpp"
 
@@ -14,6 +15,8 @@ class Footprint {
 
   // Empty where this launch wrote the same bytes as `original`, and read all that it read.
   std::string shortfall_against(const Footprint& original) const;
+  // The lowest offset that it touched in both buffers, which have one size, and wrote in one.
+  std::optional<std::uint64_t> first_conflict(const exec::Allocation& one, const exec::Allocation& other);
 
  private:
   class Tracer;

@@ -30,6 +30,17 @@ __global__ void rotate(int* values) {
   values[blockIdx.x] = next;
 }
 
+__global__ void odd_from_even(const int* __restrict__ even, int* odd) {
+  odd[2 * threadIdx.x] = even[2 * threadIdx.x] + 1;
+}
+
+// The fixed pointers share a buffer, and even a range of it, but no byte.
+void in_place(bool fixed) {
+  int* values = filled(64, 5);
+  odd_from_even<<<1, 32>>>(values, values + fixed);  // in_place warns restrict-overlap
+  expect(values + 63, 6);
+}
+
 void tall_grid(bool fixed) {
   nothing<<<fixed ? dim3(70000, 1) : dim3(1, 70000), 32>>>();  // tall_grid finds invalid-launch
 }
@@ -72,6 +83,6 @@ void not_resident(bool fixed) {
 }
 
 int main(int, char** words) {
-  return run_case(words, {CASE(tall_grid), CASE(empty_input), CASE(swapped), CASE(over_bound),
+  return run_case(words, {CASE(in_place), CASE(tall_grid), CASE(empty_input), CASE(swapped), CASE(over_bound),
                           CASE(registers), CASE(no_opt_in), CASE(large_tile), CASE(not_resident)});
 }

@@ -43,7 +43,9 @@ double Timer::time_empty_kernels(int repeats) {
   }
   std::vector<double> times = collect(1);
   std::ranges::sort(times);
-  return times[rounds / 2];
+  // Another process on the GPU may have interrupted most of them, and no time must be reckoned from that.
+  constexpr double most_microseconds = 15;
+  return std::min({times[rounds / 2], 1.2 * times[0], most_microseconds});
 }
 
 void Timer::flush_cache() const {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "source/codebase.hpp"
+
+namespace warpfit::source {
+
+// The names of the __restrict__ parameters, by the name of their kernel. Of kernels that share a name, it
+// gives those that all have.
+std::map<std::string, std::set<std::string>> restricted_parameters(const Texts& texts);
+
+}  // namespace warpfit::source
