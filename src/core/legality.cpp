@@ -36,11 +36,6 @@ std::optional<Refusal> find_bad_axis(const LaunchLimits& limits, const Shape& sh
         Cause::shape,
         fmt::format("block.{} is {}, over the limit of {}", name, shape.block[axis], max_block_extent[axis]),
         use_smaller_block);
-  if (shape.grid[axis] % std::max(limits.cluster[axis], 1U) != 0)
-    return refusal(
-        Cause::shape,
-        fmt::format("grid.{} is not a multiple of the cluster's {} blocks", name, limits.cluster[axis]),
-        "round the grid up to whole clusters");
   return std::nullopt;
 }
 
@@ -104,6 +99,29 @@ LaunchLimits limits_of(const Device& device, const Launch& launch) {
           launch.cooperative, launch.cluster};
 }
 
+std::optional<Refusal> find_bad_cluster(const LaunchLimits& limits, const Shape& shape) {
+  const std::uint64_t blocks = volume(limits.cluster);
+  if (blocks > 1 && limits.device.architecture.capability < 90)
+    return refusal(Cause::unsupported, limits.device.name + " has no thread block clusters",
+                   "ask for clusters only where cudaDevAttrClusterLaunch is 1");
+  if (blocks > limits.most_cluster_blocks)
+    return refusal(
+        Cause::cluster,
+        fmt::format("a cluster of {} blocks is over the kernel's limit of {}", blocks,
+                    limits.most_cluster_blocks),
+        limits.most_cluster_blocks == largest_portable_cluster && blocks <= largest_cluster
+            ? "first call cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1)"
+            : "use smaller clusters");
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (shape.grid[axis] % std::max(limits.cluster[axis], 1U) != 0)
+      return refusal(Cause::cluster,
+                     fmt::format("grid.{} is not a multiple of the cluster's {} blocks", "xyz"[axis],
+                                 limits.cluster[axis]),
+                     "round the grid up to whole clusters");
+  }
+  return std::nullopt;
+}
+
 std::optional<Refusal> find_refusal(const LaunchLimits& limits, const Shape& shape) {
   const Architecture& sm = limits.device.architecture;
   const Resources& kernel = limits.resources;
@@ -111,6 +129,7 @@ std::optional<Refusal> find_refusal(const LaunchLimits& limits, const Shape& sha
     return refusal(Cause::unsupported, limits.device.name + " has no cooperative launches",
                    "split the kernel where the grid synchronizes");
   if (auto found = find_bad_extent(limits, shape)) return found;
+  if (auto found = find_bad_cluster(limits, shape)) return found;
   if (auto found = find_too_much_shared(limits, shape)) return found;
   const int threads = shape.block_threads();
   // A driver lowers max_threads to what the registers allow, so they are asked first.

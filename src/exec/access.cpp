@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "exec/block.hpp"
+#include "exec/cluster.hpp"
 #include "exec/lanewise.hpp"
 #include "exec/stack.hpp"
 #include "support/mix.hpp"
@@ -85,18 +85,25 @@ Region Block::region_of(U64 address) const {
   const ptx::Kernel& kernel = program().kernel;
   const U64 slot = ptx::slot_of(address);
   if (slot == ptx::shared_slot) {
-    const U32 array = static_cast<U32>(address) >> ptx::shared_array_bits;
-    if (array == 0 || array >= kernel.shared.size()) return {Space::shared};
+    const U32 number = static_cast<U32>(address) >> ptx::shared_array_bits;
+    const auto count = static_cast<U32>(kernel.shared.size());
+    const int rank = number < count ? -1 : static_cast<int>(number / count) - 1;
+    const U32 array = number - (rank + 1) * count;
+    if (array == 0 || (rank >= 0 && (!program().reaches_peers || rank > cluster_.size())))
+      return {Space::shared};
     const ptx::Object& object = kernel.shared[array];
     const bool is_dynamic = array == ptx::dynamic_shared_array;
     const U32 base = is_dynamic ? dynamic_shared_start_ : object.offset;
+    const U64 start = shared_base + ptx::shared_start(number);
+    if (rank == cluster_.size()) return {Space::shared, nullptr, &object, start, 0, nullptr, base, rank};
     return {Space::shared,
             nullptr,
             &object,
-            shared_base + ptx::shared_start(array),
+            start,
             is_dynamic ? job_.shape.shared_bytes : object.bytes,
-            const_cast<std::byte*>(shared_.data()) + base,
-            base};
+            const_cast<std::byte*>((rank < 0 ? *this : peer(rank)).shared_.data()) + base,
+            base,
+            rank == cluster_rank_ ? -1 : rank};
   }
   if (ptx::is_local(address)) {
     const U32 number = ptx::local_object_of(address);

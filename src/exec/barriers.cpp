@@ -56,12 +56,16 @@ void Block::open(int index, bool is_stuck) {
 }
 
 // Every thread waits for one that waits elsewhere.
-void Block::resolve_deadlock() {
+bool Block::resolve_deadlock() {
   bool has_moved = false;
   for (Warp& warp : warps_) has_moved |= exchange_among_waiting(warp, true);
-  for (int index = 0; index < barrier_count && !has_moved; ++index) {
-    if (barriers_[index].voters != 0) open(index, true);
+  if (has_moved) return true;
+  for (int index = 0; index < barrier_count; ++index) {
+    if (barriers_[index].voters == 0) continue;
+    open(index, true);
+    has_moved = true;
   }
+  return has_moved;
 }
 
 }  // namespace warpfit::exec

@@ -13,10 +13,12 @@ Dim3 coordinates_of(std::uint64_t number, const Dim3& extent) {
           static_cast<std::uint32_t>(number / extent[0] / extent[1])};
 }
 
-Block::Block(const Job& job, Attempt& attempt, ObserverFactory& factory)
+Block::Block(const Job& job, Attempt& attempt, ObserverFactory& factory, Cluster& cluster, int cluster_rank)
     : job_(job),
       attempt_(attempt),
       factory_(factory),
+      cluster_(cluster),
+      cluster_rank_(cluster_rank),
       thread_indices_(divide_up(job.shape.block_threads(), lane_count)),
       warps_(thread_indices_.size()),
       dynamic_shared_start_(round_up(job.program.kernel.static_shared_bytes, 32)) {
@@ -46,6 +48,7 @@ void Block::start(std::uint64_t number, std::uint64_t rank) {
     warp.stack.assign(entry.frame_bytes / 4, Row{});
     warp.stack_written.assign(warp.stack.size(), 0);
     warp.levels.clear();
+    warp.cluster_arrived = warp.cluster_released = 0;
     warp.commits = {};
     warp.rounds = 0;
     warp.poll = nullptr;
@@ -80,7 +83,7 @@ Block::Status Block::run() {
       has_worked |= turn == Turn::worked;
       has_waited |= turn == Turn::waited;
     }
-    if (!has_run) resolve_deadlock();
+    if (!has_run) return Status::blocked;
     if (living_warps_ != 0 && warp_instructions_ > job_.instruction_limit)
       stop_in_loop(Stop::Reason::instruction_limit);
     // After a fault, one block may well go on for ever.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 
 #include "exec/job.hpp"
 
@@ -16,12 +17,15 @@ struct Attempt {
 // Thrown by a block that runs beside others, once the order of blocks turns out to matter.
 struct OrderMatters {};
 
+class Cluster;
+
 // Runs one block after another.
 class Block {
  public:
-  enum class Status { finished, waiting };
+  // It waits in a loop, or is blocked at barriers.
+  enum class Status { finished, waiting, blocked };
 
-  Block(const Job& job, Attempt& attempt, ObserverFactory& factory);
+  Block(const Job& job, Attempt& attempt, ObserverFactory& factory, Cluster& cluster, int cluster_rank);
 
   // `rank` is the block's place in the order of running.
   void start(std::uint64_t number, std::uint64_t rank);
@@ -32,6 +36,9 @@ class Block {
   const Program& program() const { return job_.program; }
   std::uint64_t number() const { return number_; }
   std::uint64_t rank() const { return rank_; }
+  const Cluster& cluster() const { return cluster_; }
+  int cluster_rank() const { return cluster_rank_; }
+  bool has_ended() const { return living_warps_ == 0; }
   std::span<const Warp> warps() const { return warps_; }
   const Barrier& barrier(int index) const { return barriers_[index]; }
   std::size_t shared_bytes() const { return shared_.size(); }
@@ -40,6 +47,15 @@ class Block {
   std::string take_output() { return std::exchange(output_, {}); }
   // Whether the last run did anything but repeat itself.
   bool has_progressed() const { return has_progressed_; }
+
+  // The observer of this kind that watches another block of the cluster.
+  template <class Kind>
+  Kind& observer_of_peer(int rank) const {
+    for (const auto& observer : peer(rank).observers_) {
+      if (auto* const found = dynamic_cast<Kind*>(observer.get())) return *found;
+    }
+    throw std::logic_error("the blocks of a cluster have different observers");
+  }
 
   // For the rest of this block, observers hear of every instruction.
   void watch() { is_watched_ = true; }
@@ -52,6 +68,7 @@ class Block {
   [[noreturn]] void stop_in_loop(Stop::Reason reason) const;
 
  private:
+  friend class Cluster;
   enum class Turn { blocked, worked, waited };
   using Addresses = PerLane<std::uint64_t>;
 
@@ -102,7 +119,13 @@ class Block {
   void arrive(Warp& warp, Group group, const Op& op);
   void open_if_complete(int index);
   void open(int index, bool is_stuck);
-  void resolve_deadlock();
+  bool resolve_deadlock();
+
+  // cluster.cpp
+  Block& peer(int rank) const;
+  std::uint64_t in_peer(std::uint64_t address, std::uint32_t rank) const;
+  void map_shared(Warp& warp, const Op& op);
+  void meet_cluster(Warp& warp, Group group, const Op& op);
 
   // exchange.cpp
   bool exchange_at_once(Warp& warp, const Op& op);
@@ -119,6 +142,8 @@ class Block {
   const Job& job_;
   Attempt& attempt_;
   ObserverFactory& factory_;
+  Cluster& cluster_;
+  int cluster_rank_;
   std::uint64_t number_ = 0;
   std::uint64_t rank_ = 0;
   Dim3 index_{};

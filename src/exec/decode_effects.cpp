@@ -19,8 +19,7 @@ Order order_of(const ptx::Spelling& spelling, bool is_atomic) {
   Order order;
   order.acquires = spelling.which({"acquire", "acq_rel"}) >= 0;
   order.releases = spelling.which({"release", "acq_rel"}) >= 0;
-  // A cluster is one block, since larger ones are not run.
-  order.scope = spelling.which({"cta", "cluster"}) >= 0 ? Scope::block : Scope::device;
+  order.scope = spelling.has("cta") ? Scope::block : spelling.has("cluster") ? Scope::cluster : Scope::device;
   order.strength = is_atomic || order.acquires || order.releases || spelling.has("relaxed")
                        ? Strength::relaxed
                    : spelling.has("volatile") ? Strength::is_volatile
@@ -32,6 +31,10 @@ Order order_of(const ptx::Spelling& spelling, bool is_atomic) {
 
 Action decode_barrier(Op& op, const ptx::Spelling& spelling) {
   if (spelling.has("warp")) return choose(op, Action::exchange, Collective::sync);
+  if (spelling.has("cluster") && has_only(spelling, "cluster arrive wait release relaxed acquire aligned")) {
+    op.order.releases = spelling.has("arrive") && !spelling.has("relaxed");
+    return choose(op, Action::cluster_barrier, BarrierForm::sync, spelling.which({"wait", "arrive"}));
+  }
   if (op.in.empty() || !has_only(spelling, "cta sync arrive red popc and or aligned"))
     return Action::unsupported;
   op.mode.variant = spelling.name() == "bar" || spelling.has("aligned") ? 1 : 0;
@@ -81,7 +84,8 @@ Action decode_access(Op& op) {
   const ptx::Spelling& spelling = op.source->spelling;
   const ptx::Role role = op.source->role;
   if (!has_only(spelling,
-                "global shared shared::cta local const param param::entry param::func v2 v4 v8 weak volatile "
+                "global shared shared::cta shared::cluster local const param param::entry param::func v2 v4 "
+                "v8 weak volatile "
                 "relaxed acquire release acq_rel cta cluster gpu sys mmio nc ca cg cs lu cv wb wt noftz "
                 "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate "
                 "L2::64B L2::128B L2::256B add min max and or xor inc dec exch cas"))
@@ -114,8 +118,11 @@ Action decode_effect(Op& op) {
   if (name == "membar" || name == "fence") {
     op.order = order_of(spelling, true);
     if (!op.order.acquires && !op.order.releases) op.order.acquires = op.order.releases = true;
-    return has_only(spelling, "cta cluster gl gpu sys sc acq_rel acquire release") ? Action::fence
-                                                                                   : Action::unsupported;
+    return has_only(spelling,
+                    "cta cluster gl gpu sys sc acq_rel acquire release sync_restrict::shared::cta "
+                    "sync_restrict::shared::cluster")
+               ? Action::fence
+               : Action::unsupported;
   }
   if (name == "nanosleep") return Action::sleep;
   if (spelling.text == "griddepcontrol.wait") return Action::await_grid;
@@ -131,13 +138,13 @@ Action decode_special(Op& op) {
                                                {"%ntid", block_size},
                                                {"%ctaid", block},
                                                {"%nctaid", grid_size},
-                                               {"%clusterid", block},
-                                               {"%nclusterid", grid_size},
-                                               {"%cluster_ctaid", zero},
-                                               {"%cluster_nctaid", one},
-                                               {"%cluster_ctarank", zero},
-                                               {"%cluster_nctarank", one},
-                                               {"%is_explicit_cluster", zero},
+                                               {"%clusterid", cluster},
+                                               {"%nclusterid", cluster_count},
+                                               {"%cluster_ctaid", block_in_cluster},
+                                               {"%cluster_nctaid", cluster_size},
+                                               {"%cluster_ctarank", cluster_rank},
+                                               {"%cluster_nctarank", cluster_blocks},
+                                               {"%is_explicit_cluster", is_cluster_explicit},
                                                {"%laneid", lane},
                                                {"%warpid", warp},
                                                {"%nwarpid", warp_count},
@@ -163,6 +170,17 @@ Action decode_special(Op& op) {
   op.mode.variant = std::max(0, spelling.which({"x", "y", "z"}));
   return found == specials.end() || !has_only(spelling, "x y z") ? Action::unsupported
                                                                  : choose(op, Action::special, found->second);
+}
+
+Action decode_mapping(Op& op) {
+  const ptx::Spelling& spelling = op.source->spelling;
+  const std::string_view name = spelling.name();
+  if (op.out.size() != 1 || op.in.size() != (name == "mapa" ? 2U : 1U)) return Action::unsupported;
+  if (name == "mapa") return choose(op, Action::map_shared, Mapping::to_rank);
+  if (name == "getctarank") return choose(op, Action::map_shared, Mapping::rank_of);
+  if (name == "isspacep" && spelling.which({"shared", "shared::cta"}) >= 0)
+    return choose(op, Action::map_shared, Mapping::is_own);
+  return Action::unsupported;
 }
 
 Action decode_builtin(Op& op) {

@@ -8,6 +8,7 @@ namespace warpfit::exec {
 Action decode_access(Op& op);
 Action decode_effect(Op& op);
 Action decode_special(Op& op);
+Action decode_mapping(Op& op);
 Action decode_builtin(Op& op);
 
 }  // namespace warpfit::exec

@@ -13,9 +13,12 @@ struct Outcome {
   std::string output;  // of printf
 };
 
-// Runs the first block, the last, and then the others in order. The result is that of running them one after
-// the other, whatever the number of cores: they run side by side only until that turns out to matter.
+// Runs the first cluster, the last, and then the others in order. The result is that of running them one
+// after the other, whatever the number of cores: they run side by side only until that turns out to matter.
 Outcome run_grid(const Job& job, ObserverFactory& factory);
+
+// Those of the job's sample, in whole clusters.
+std::uint64_t blocks_to_run(const Job& job);
 
 // The number of the block that has this place in that order.
 std::uint64_t block_at(const Job& job, std::uint64_t rank);

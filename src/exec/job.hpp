@@ -16,12 +16,14 @@ struct Job {
   std::uint32_t resident_blocks = 2;
   std::uint64_t grid_workspace = 0;                     // of a cooperative launch
   std::uint64_t sample = 0;                             // the blocks to run, spread evenly; 0 for all
-  std::vector<std::uint64_t> chosen{};                  // or these, if there are any
+  std::vector<std::uint64_t> chosen{};                  // or these, if there are any; each with its cluster
   std::uint64_t instruction_limit = ~std::uint64_t{0};  // for the warps of one block together
   unsigned cores = 1;
   Journal* journal = nullptr;  // where the caller wants to know what changed, or to undo it
   bool is_trial = false;       // it will be undone
   std::uint64_t stack_limit = ~std::uint64_t{0};
+  Dim3 cluster{1, 1, 1};
+  bool is_cluster_explicit = false;
 };
 
 // Why a launch did not run to its end. It is thrown from where that is found.

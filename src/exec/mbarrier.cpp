@@ -46,7 +46,8 @@ Action decode_mbarrier(Op& op) {
   op.bytes = sizeof(BarrierWord);
   op.space = spelling.space();
   const bool orders = !spelling.has("relaxed");
-  op.order = {Strength::relaxed, Scope::block, orders && (op.mode.variant & tests) != 0,
+  // CUTLASS signals other blocks with the default scope, which is the block's, and the hardware allows it.
+  op.order = {Strength::relaxed, Scope::cluster, orders && (op.mode.variant & tests) != 0,
               orders && (op.mode.variant & (arrives | completes)) != 0};
   // A third input is a hint for how long to wait.
   if (op.in.size() > 2) op.in.resize(2);

@@ -16,6 +16,7 @@ struct Region {
   std::uint64_t bytes = 0;
   std::byte* data = nullptr;  // local memory has none
   std::uint32_t base = 0;     // where it starts in the block's shared memory, or in a thread's stack
+  int peer = -1;              // the rank of the block that holds it, if that is another of the cluster
 };
 
 enum class AccessKind : std::uint8_t { read, write, atomic };
@@ -88,6 +89,10 @@ class Observer {
   virtual void on_arrival(const Warp& /*warp*/, const Op& /*op*/, int /*barrier*/) {}
   // A barrier that is stuck is opened all the same, so that the launch can go on.
   virtual void on_opening(int /*barrier*/, bool /*is_stuck*/) {}
+  // Lanes arrive at the cluster's barrier, or end their wait for it.
+  virtual void on_cluster_barrier(const Warp& /*warp*/, const Op& /*op*/) {}
+  // Blocks that have ended hear of this too.
+  virtual void on_cluster_opening(bool /*is_stuck*/) {}
   // A call hands a register of the running frame to a row of another.
   virtual void on_pass(const Warp& /*warp*/, const Operand& /*from*/, std::uint32_t /*to_row*/) {}
 };

@@ -27,6 +27,7 @@ enum class Action : std::uint8_t {
   divide,  // integers
   special,
   frame_address,
+  map_shared,  // between the address spaces of a cluster's blocks
   load,
   store,
   atomic,
@@ -41,6 +42,7 @@ enum class Action : std::uint8_t {
   await_grid,  // for the launch before this one
   nothing,
   barrier,  // from here on, lanes may not go straight to the next instruction
+  cluster_barrier,
   exchange,
   branch,
   call,
@@ -51,7 +53,7 @@ enum class Action : std::uint8_t {
 };
 
 enum class Rounding : std::uint8_t { nearest, zero, down, up, away };
-enum class Scope : std::uint8_t { block, device };
+enum class Scope : std::uint8_t { block, cluster, device };
 
 // How much the memory model promises for an access. It counts volatile as relaxed.
 enum class Strength : std::uint8_t { weak, is_volatile, relaxed };

@@ -68,6 +68,8 @@ Action decode(Op& op) {
     return Action::unsupported;
   switch (op.source->role) {
     case Role::compute:
+      if (const Action action = decode_mapping(op); action != Action::unsupported) return action;
+      [[fallthrough]];
     case Role::move: return decode_computation(op);
     case Role::special: return decode_special(op);
     case Role::frame_address: return Action::frame_address;
@@ -118,6 +120,7 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       has_barrier |= op.action == Action::barrier;
       has_release |= op.action == Action::fence || op.order.releases;
       has_strong_access |= op.order.strength != Strength::weak || instruction.seeds_swap;
+      reaches_peers |= op.action == Action::map_shared && choice_of<Mapping>(op) == Mapping::to_rank;
       has_copy |= op.is_copy();
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;
       signals_host |= op.order.strength == Strength::is_volatile || instruction.spelling.has("sys");

@@ -11,7 +11,14 @@ enum class Special : std::uint8_t {
   thread,
   block_size,
   block,
-  grid_size,  // the variant is the axis
+  grid_size,
+  cluster,
+  cluster_count,
+  block_in_cluster,
+  cluster_size,  // for these, the variant is the axis
+  cluster_rank,
+  cluster_blocks,
+  is_cluster_explicit,
   lane,
   warp,
   warp_count,
@@ -28,8 +35,6 @@ enum class Special : std::uint8_t {
   total_shared,
   grid_workspace_high,
   grid_workspace_low,
-  zero,
-  one,
 };
 enum class Atomic : std::uint8_t {
   add,
@@ -45,6 +50,7 @@ enum class Atomic : std::uint8_t {
   mbarrier,
 };
 enum class BarrierForm : std::uint8_t { sync, arrive, count, all, any };  // the variant says if it is aligned
+enum class Mapping : std::uint8_t { to_rank, rank_of, is_own };
 enum class Collective : std::uint8_t {
   up,
   down,
@@ -90,6 +96,7 @@ struct Program {
   bool has_release = false;  // a fence, or an access that releases
   bool has_strong_access = false;
   bool has_copy = false;
+  bool reaches_peers = false;  // the shared memory of other blocks
   bool has_heap_call = false;
   bool signals_host = false;  // by a volatile access, or one of the system's scope
 };

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "exec/arithmetic.hpp"
-#include "exec/block.hpp"
+#include "exec/cluster.hpp"
 #include "support/mix.hpp"
 
 // Which lanes of a warp run, and for how long. Those that are furthest behind go first, so that lanes meet
@@ -140,6 +140,7 @@ const Op* Block::run_group(Warp& warp, Group& group, std::uint32_t join) {
       count(pc);
       switch (op.action) {
         case Action::barrier: arrive(warp, group, op); break;
+        case Action::cluster_barrier: meet_cluster(warp, group, op); break;
         case Action::exchange:
           warp.groups.push_back({pc, group.depth, group.lanes, State::at_exchange});
           exchange_among_waiting(warp, false);
@@ -202,6 +203,7 @@ void Block::run_effect(Warp& warp, const Op& op) {
     case Action::store: return store(warp, op);
     case Action::atomic: return update(warp, op);
     case Action::special: return read_special(warp, op);
+    case Action::map_shared: return map_shared(warp, op);
     case Action::fence: return tell(&Observer::on_fence, warp, op);
     case Action::builtin: return run_builtin(warp, op);
     case Action::start_copy: return start_copy(warp, op);
@@ -236,6 +238,7 @@ void Block::retire(Warp& warp, Mask lanes) {
   for (int index = 0; program().has_barrier && index < barrier_count; ++index) {
     if (barriers_[index].voters != 0) open_if_complete(index);
   }
+  cluster_.open_if_complete();
 }
 
 }  // namespace warpfit::exec

@@ -24,6 +24,13 @@ void Block::read_special(Warp& warp, const Op& op) {
     case Special::block_size: return write_all(job_.shape.block[axis]);
     case Special::block: return write_all(index_[axis]);
     case Special::grid_size: return write_all(job_.shape.grid[axis]);
+    case Special::cluster: return write_all(index_[axis] / job_.cluster[axis]);
+    case Special::cluster_count: return write_all(job_.shape.grid[axis] / job_.cluster[axis]);
+    case Special::block_in_cluster: return write_all(index_[axis] % job_.cluster[axis]);
+    case Special::cluster_size: return write_all(job_.cluster[axis]);
+    case Special::cluster_rank: return write_all(cluster_rank_);
+    case Special::cluster_blocks: return write_all(volume(job_.cluster));
+    case Special::is_cluster_explicit: return write_all(job_.is_cluster_explicit ? ~0U : 0);
     case Special::lane: return write([](int index) { return index; });
     case Special::warp: return write_all(warp.index);
     case Special::warp_count: return write_all(warps_in_sm);
@@ -42,8 +49,6 @@ void Block::read_special(Warp& warp, const Op& op) {
     case Special::total_shared: return write_all(shared_.size());
     case Special::grid_workspace_high: return write_all(job_.grid_workspace >> 32);
     case Special::grid_workspace_low: return write_all(static_cast<std::uint32_t>(job_.grid_workspace));
-    case Special::zero: return write_all(0);
-    case Special::one: return write_all(1);
   }
 }
 

@@ -9,7 +9,7 @@ namespace warpfit::exec {
 
 // Lanes of a warp that are at the same instruction. They run as one until they branch apart.
 struct Group {
-  enum class State : std::uint8_t { ready, yielded, at_barrier, at_exchange };
+  enum class State : std::uint8_t { ready, yielded, at_barrier, at_exchange, at_cluster_barrier };
 
   std::uint32_t pc = 0;
   std::uint32_t depth = 0;  // of calls
@@ -73,6 +73,9 @@ struct Warp {  // NOLINT(clang-analyzer-optin.performance.Padding): members are 
   std::vector<Mask> stack_written;  // the lanes that have stored to each of its words
   Row carry{};
   std::vector<Level> levels;
+
+  Mask cluster_arrived = 0;   // at the phase of the cluster's barrier that is not yet complete
+  Mask cluster_released = 0;  // at the phase before, and yet to wait for it
 
   std::vector<Copy> copies;
   PerLane<std::uint32_t> commits{};

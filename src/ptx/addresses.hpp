@@ -18,6 +18,7 @@ constexpr std::uint64_t slot_of(std::uint64_t address) { return address >> slot_
 constexpr std::uint64_t slot_start(std::uint64_t slot) { return (2 * slot + 1) << (slot_bits - 1); }
 
 // Shared addresses have 32 bits, which are cut up likewise. Array 0 is none, and array 1 the dynamic one.
+// After a block's own arrays come those of each block of its cluster.
 inline constexpr int shared_array_bits = 23;
 inline constexpr std::uint32_t most_shared_arrays = 1 << (32 - shared_array_bits);
 inline constexpr std::uint32_t dynamic_shared_array = 1;

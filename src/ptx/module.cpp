@@ -19,17 +19,25 @@ std::size_t parse_parameters(Lexer& lexer, Function& function) {
   return count;
 }
 
+constexpr int beyond_any_block = 1 << 15;
+
+int take_extent(Lexer& lexer) { return static_cast<int>(lexer.take_integer(beyond_any_block)); }
+
 void parse_attributes(Lexer& lexer, Function& function) {
   while (lexer.peek() != "{" && lexer.peek() != ";") {
     const std::string_view word = lexer.take();
     if (word == ".pragma") lexer.skip_past(";");
     function.needs_cluster |= word == ".reqnctapercluster" || word == ".explicitcluster";
+    function.counts_clusters |= word == ".blocksareclusters";
+    if (word == ".maxclusterrank") function.max_cluster_blocks = take_extent(lexer);
+    if (word == ".reqnctapercluster") {
+      for (std::size_t axis = 0; axis < 3; ++axis)
+        function.cluster[axis] = axis == 0 || lexer.accept(",") ? take_extent(lexer) : 1;
+    }
     if (word != ".maxntid" && word != ".reqntid") continue;
     function.max_threads = 1;
     do {
-      constexpr int beyond_any_block = 1 << 15;
-      function.max_threads = std::min(
-          function.max_threads * static_cast<int>(lexer.take_integer(beyond_any_block)), beyond_any_block);
+      function.max_threads = std::min(function.max_threads * take_extent(lexer), beyond_any_block);
     } while (lexer.accept(","));
   }
 }

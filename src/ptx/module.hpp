@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
@@ -93,7 +94,10 @@ struct Function {
   bool is_visible = false;
   int max_threads = 0;  // 0 where the kernel sets no bound
   bool needs_cluster = false;
-  std::deque<Variable> variables;  // the results, the parameters, then the body's
+  std::array<std::uint32_t, 3> cluster{};  // all 0 where the launch chooses
+  std::uint32_t max_cluster_blocks = 0;    // 0 where the kernel sets no bound
+  bool counts_clusters = false;            // its grid does, and not blocks
+  std::deque<Variable> variables;          // the results, the parameters, then the body's
   std::size_t results = 0;
   std::size_t parameters = 0;
   std::vector<Type> registers;

@@ -37,7 +37,6 @@ std::optional<Type> type_named(std::string_view word) {
 
 std::optional<Space> space_named(std::string_view word) {
   if (word == "global") return Space::global;
-  // A cluster is one block, since larger ones are not run.
   if (word == "shared" || word.starts_with("shared::")) return Space::shared;
   if (word == "local") return Space::local;
   if (word == "const") return Space::constant;

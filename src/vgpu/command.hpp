@@ -26,6 +26,7 @@ struct KernelLaunch {
   std::vector<std::byte> parameters;
   bool is_cooperative = false;
   bool starts_early = false;  // by programmatic dependent launch
+  Dim3 cluster{};             // all 0 where neither the launch nor the kernel gives one
 };
 
 // The pitches are those between its rows and between its layers.

@@ -18,10 +18,15 @@ namespace {
 
 using Reason = exec::Stop::Reason;
 
+Dim3 cluster_of(const KernelLaunch& launch) {
+  return volume(launch.cluster) == 0 ? Dim3{1, 1, 1} : launch.cluster;
+}
+
 Launch record_of(const KernelLaunch& launch, const SourceLine& site) {
   return {.symbol = launch.kernel->symbol,
           .shape = launch.shape,
           .site = site,
+          .cluster = cluster_of(launch),
           .cooperative = launch.is_cooperative,
           .resources = launch.kernel->resources,
           .totals = {.count = 1}};
@@ -202,8 +207,7 @@ void run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
     state.log.note_output(*allocation, entry, std::move(output));
   }
   if (verdict.has_error) mark_arguments_initialized(job.parameters);
-  const std::uint64_t blocks =
-      job.sample == 0 ? job.shape.blocks() : std::min(job.sample, job.shape.blocks());
+  const std::uint64_t blocks = exec::blocks_to_run(job);
   if (blocks < job.shape.blocks()) std::ranges::for_each(state.memory.live_allocations(), mark_initialized);
   act_on_end(record, verdict.outcome, blocks);
 }
@@ -212,6 +216,7 @@ Status status_of(const Refusal& refusal) {
   switch (refusal.cause) {
     case Refusal::Cause::registers: return Status::launch_out_of_resources;
     case Refusal::Cause::residency: return Status::cooperative_launch_too_large;
+    case Refusal::Cause::cluster: return Status::invalid_cluster_size;
     case Refusal::Cause::unsupported: return Status::not_supported;
     default: return Status::invalid_value;
   }
@@ -220,15 +225,23 @@ Status status_of(const Refusal& refusal) {
 }  // namespace
 
 LaunchLimits limits_of(const Kernel& kernel, bool is_cooperative) {
-  return {gpu().device, kernel.resources, kernel.opted_in_shared, is_cooperative};
+  LaunchLimits limits{gpu().device, kernel.resources, kernel.opted_in_shared, is_cooperative};
+  if (!kernel.allows_large_clusters) limits.most_cluster_blocks = largest_portable_cluster;
+  if (const std::uint32_t bound = kernel.program->kernel.entry().max_cluster_blocks; bound != 0)
+    limits.most_cluster_blocks = std::min(limits.most_cluster_blocks, bound);
+  return limits;
 }
 
 Command launch_command(Kernel& kernel, const Shape& shape, void** arguments, bool is_cooperative,
                        const SourceLine& site) {
   const ptx::Kernel& code = kernel.program->kernel;
-  if (code.entry().needs_cluster) not_covered("thread block clusters");
-  KernelLaunch launch{&kernel, gpu().request.shape_for(kernel.symbol, site, shape),
-                      std::vector<std::byte>(code.parameter_bytes), is_cooperative};
+  if (code.entry().counts_clusters) not_covered("__block_size__ with clusters");
+  KernelLaunch launch{&kernel,
+                      gpu().request.shape_for(kernel.symbol, site, shape),
+                      std::vector<std::byte>(code.parameter_bytes),
+                      is_cooperative,
+                      false,
+                      kernel.cluster};
   for (const ptx::Parameter& parameter : code.parameters) {
     require(arguments != nullptr);
     std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.variable->bytes);
@@ -251,6 +264,20 @@ void validate(const KernelLaunch& launch, const SourceLine& site) {
         parameter.variable->bytes >= 4 &&
         std::memcmp(&launch.parameters[parameter.offset], launch.shape.block.data(), 4) == 0;
   }
+  limits.cluster = cluster_of(launch);
+  const auto refuse_cluster = [&](const std::string& message, const std::string& fix) {
+    refuse(launch, site, {FindingId::invalid_launch, Severity::error, message, fix},
+           Status::invalid_cluster_size);
+  };
+  const Dim3& required = launch.kernel->cluster;
+  if (volume(required) != 0 && launch.cluster != required)
+    refuse_cluster(fmt::format("the kernel requires clusters of {} blocks, and the launch asks for {}",
+                               to_string(required), to_string(launch.cluster)),
+                   "give the cluster's size in one place only");
+  if (volume(launch.cluster) == 0 &&
+      (launch.cluster != Dim3{} || launch.kernel->program->kernel.entry().needs_cluster))
+    refuse_cluster("the launch gives no size for its clusters, or 0 for one of their axes",
+                   "set x, y and z of cudaLaunchAttributeClusterDimension");
   if (const auto refusal = find_refusal(limits, launch.shape))
     refuse(launch, site, refusal->finding, status_of(*refusal));
 }
@@ -268,7 +295,9 @@ void run(const KernelLaunch& launch, const Task& task) {
                       .resident_blocks = static_cast<std::uint32_t>(std::max(resident_blocks, 2)),
                       .grid_workspace = workspace.address(),
                       .instruction_limit = state.request.cpu.instruction_limit,
-                      .cores = state.request.cpu.cores};
+                      .cores = state.request.cpu.cores,
+                      .cluster = cluster_of(launch),
+                      .is_cluster_explicit = volume(launch.cluster) != 0};
   if (state.request.checks && is_wanted(*launch.kernel)) return run_checked(launch, task, job);
   run_unchecked(launch, record_of(launch, task.command.site), job);
 }

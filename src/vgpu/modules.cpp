@@ -105,6 +105,7 @@ Kernel& Modules::kernel(const void* handle) {
     not_covered("the kernel " + parse_signature(kernel.symbol).name +
                 " from a binary, and not from its source");
   kernel.program = std::make_unique<exec::Program>(ptx::prepare_kernel(linkage_, *entry));
+  kernel.cluster = entry->cluster;
   kernel.device = current_device;
   kernel.name = parse_signature(kernel.symbol).name;
   for (const ptx::Variable& variable : module->variables) {

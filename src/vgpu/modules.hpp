@@ -24,6 +24,8 @@ struct Kernel {
   bool has_resources = false;  // from the optimised build
   int opted_in_shared = -1;
   int carveout = -1;
+  Dim3 cluster{};  // that it requires, or all 0
+  bool allows_large_clusters = false;
   int device = 0;
   std::string name{};
   std::map<std::string, std::uint64_t> variables{};  // of its module, with their addresses

@@ -75,8 +75,8 @@ std::vector<Finding> try_optimised_code(const Kernel& kernel, const exec::Job& j
   if (is_new && !kernel.optimised_ptx.empty()) program = load(kernel);
   if (!program || job.grid_workspace != 0) return {};
   exec::Job own{*program, job.memory, job.shape, job.parameters, job.sms, job.resident_blocks};
-  std::tie(own.sample, own.instruction_limit, own.cores) =
-      std::tie(job.sample, job.instruction_limit, job.cores);
+  std::tie(own.sample, own.instruction_limit, own.cores, own.cluster, own.is_cluster_explicit) =
+      std::tie(job.sample, job.instruction_limit, job.cores, job.cluster, job.is_cluster_explicit);
   own.stack_limit = gpu().context(kernel.device).stack_limit;
   // How deep calls go depends on the data of every block.
   if (program->kernel.routines.size() == 1) {

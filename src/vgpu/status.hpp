@@ -30,6 +30,7 @@ enum class Status {
   capture_implicit = 906,
   captured_event = 907,
   capture_wrong_thread = 908,
+  invalid_cluster_size = 912,
 };
 
 // Thrown to make the call in hand fail.

@@ -80,7 +80,7 @@ TEST_P(Twins, EachFaultIsOneFindingOnItsLineAndItsFixedTwinIsClean) {
 
 INSTANTIATE_TEST_SUITE_P(Check, Twins,
                          testing::Values("launches", "memory", "races", "waiting", "streams", "host",
-                                         "values", "ordering"),
+                                         "values", "ordering", "clusters"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/checks/conflict.hpp"
 #include "analysis/checks/names.hpp"
 #include "exec/mbarrier.hpp"
 
@@ -21,6 +22,10 @@ void AsyncCopies::on_block_start() {
   numbered_ = landed_ = 0;
 }
 
+AsyncCopies& AsyncCopies::owner_of(const exec::Region& region) {
+  return region.peer < 0 ? *this : block_.observer_of_peer<AsyncCopies>(region.peer);
+}
+
 void AsyncCopies::mark(const exec::Access& access, std::uint32_t number) {
   for (const int lane : exec::Lanes{access.lanes})
     std::fill_n(&words_[(access.region.base + access.offsets[lane]) / 4], access.bytes / 4,
@@ -28,18 +33,18 @@ void AsyncCopies::mark(const exec::Access& access, std::uint32_t number) {
 }
 
 void AsyncCopies::check(const exec::Warp& warp, const exec::Access& access) {
-  // Above the clarity of any other race between the same lines.
-  constexpr int clarity = 3;
-  const std::uint32_t landed = std::max(landed_, waited_[warp.index]);
+  const AsyncCopies& owner = owner_of(access.region);
+  const std::uint32_t landed = &owner == this ? std::max(landed_, waited_[warp.index]) : owner.landed_;
   for (const int lane : exec::Lanes{access.lanes}) {
     for (std::uint64_t offset = access.offsets[lane]; offset < access.offsets[lane] + access.bytes;
          offset += 4) {
-      const Flight& flight = words_[(access.region.base + offset) / 4];
+      const Flight& flight = owner.words_[(access.region.base + offset) / 4];
       if (flight.number <= landed) continue;
       findings_.explain(FindingId::uninitialized_read, access.op);
       findings_.add(
           block_,
-          {FindingId::race, access.op, warp.index, exec::lane_bit(lane), flight.op, Severity::error, clarity},
+          {FindingId::race, access.op, warp.index, exec::lane_bit(lane), flight.op, Severity::error,
+           clearest_race},
           [&] {
             const ArrayName name = name_of(block_.job(), access.region, offset);
             const bool lacks_barrier = &access.op < flight.op && flight.barriers == barriers_;
@@ -67,7 +72,7 @@ void AsyncCopies::check(const exec::Warp& warp, const exec::Access& access) {
 }
 
 void AsyncCopies::on_copy_start(const exec::Warp& warp, const exec::Access& destination) {
-  if (destination.region.space != ptx::Space::shared) return;
+  if (destination.region.space != ptx::Space::shared || destination.lanes == 0) return;
   check(warp, destination);
   mark(destination, until_waited_for);
 }
@@ -81,10 +86,12 @@ void AsyncCopies::on_wait(const exec::Warp& warp, const exec::Op& op) {
 void AsyncCopies::on_access(const exec::Warp& warp, const exec::Access& access) {
   const exec::Op& op = access.op;
   if (op.order.releases) on_fence(warp, op);
-  if (access.region.space != ptx::Space::shared) return;
+  if (access.region.space != ptx::Space::shared || access.lanes == 0) return;
   if (op.action == exec::Action::start_copy) return mark(access, goes_to_mbarrier_ ? ++numbered_ : 0);
   check(warp, access);
-  if (op.action == exec::Action::bulk_copy) mark(access, ++numbered_);
+  if (AsyncCopies& owner = owner_of(access.region);
+      op.action == exec::Action::bulk_copy && access.kind == exec::AccessKind::write)
+    owner.mark(access, ++owner.numbered_);
   for (const int lane : exec::Lanes{exec::tests_mbarrier(op) ? access.lanes : 0}) {
     std::uint64_t word = 0;
     std::memcpy(&word, access.region.data + access.offsets[lane], sizeof word);
@@ -95,6 +102,10 @@ void AsyncCopies::on_access(const exec::Warp& warp, const exec::Access& access) 
 
 void AsyncCopies::on_fence(const exec::Warp& warp, const exec::Op& /*op*/) {
   landed_ = std::max(landed_, waited_[warp.index]);
+}
+
+void AsyncCopies::on_cluster_barrier(const exec::Warp& warp, const exec::Op& op) {
+  if (op.order.releases) on_fence(warp, op);
 }
 
 void AsyncCopies::on_opening(int /*barrier*/, bool /*is_stuck*/) {

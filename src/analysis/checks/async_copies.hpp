@@ -15,6 +15,7 @@ class AsyncCopies final : public exec::Observer {
   void on_access(const exec::Warp& warp, const exec::Access& access) override;
   void on_fence(const exec::Warp& warp, const exec::Op& op) override;
   void on_opening(int barrier, bool is_stuck) override;
+  void on_cluster_barrier(const exec::Warp& warp, const exec::Op& op) override;
 
  private:
   // Copies that signal an mbarrier are numbered. The others are in flight until their thread waits.
@@ -26,6 +27,7 @@ class AsyncCopies final : public exec::Observer {
     std::uint32_t barriers = 0;  // that had opened when it began
   };
 
+  AsyncCopies& owner_of(const exec::Region& region);
   void check(const exec::Warp& warp, const exec::Access& access);
   void mark(const exec::Access& access, std::uint32_t number);
 

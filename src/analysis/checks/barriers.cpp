@@ -106,6 +106,21 @@ void Barriers::on_opening(int barrier, bool is_stuck) {
   arrivals.clear();
 }
 
+// Those that never arrived wait for themselves.
+void Barriers::on_cluster_opening(bool is_stuck) {
+  for (const exec::Warp& warp : block_.warps()) {
+    for (const exec::Group& group : warp.groups) {
+      const Mask lanes = group.lanes & ~warp.cluster_arrived;
+      if (!is_stuck || group.state != exec::Group::State::at_cluster_barrier || lanes == 0) continue;
+      findings_.add(block_,
+                    {FindingId::barrier_divergence, block_.program().ops[group.pc], warp.index, lanes}, [] {
+                      return Message{"wait", "forever at the cluster's barrier, where they have not arrived",
+                                     "let every thread call barrier_arrive() before each barrier_wait()"};
+                    });
+    }
+  }
+}
+
 void Barriers::on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) {
   const char* const fix =
       "name exactly the lanes that make this call: take the mask from __ballot_sync before the branch";

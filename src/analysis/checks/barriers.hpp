@@ -13,6 +13,7 @@ class Barriers final : public exec::Observer {
   void on_access(const exec::Warp& warp, const exec::Access& access) override;
   void on_arrival(const exec::Warp& warp, const exec::Op& op, int barrier) override;
   void on_opening(int barrier, bool is_stuck) override;
+  void on_cluster_opening(bool is_stuck) override;
   void on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) override;
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/checks/names.hpp"
+#include "exec/cluster.hpp"
 
 namespace warpfit::checks {
 namespace {
@@ -93,7 +94,11 @@ Message Bounds::word_overrun(const exec::Warp& warp, const exec::Access& access)
       "",
       name.label(),
       static_cast<std::int64_t>(offset)};
-  if (access.is_dead) {
+  if (region.peer == block_.cluster().size()) {
+    text.message = fmt::format("{} in a block that the cluster does not have: its ranks go up to {}",
+                               name.title(), region.peer - 1);
+    text.fix = "keep the rank below cluster.num_blocks(), or launch larger clusters";
+  } else if (access.is_dead) {
     text.message = name.title() + ", whose function has returned";
     text.fix = "return the value and not its address, or let the caller own the variable";
   } else if (region.allocation != nullptr && region.allocation->is_freed) {

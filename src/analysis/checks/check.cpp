@@ -110,7 +110,9 @@ class Checks final : public exec::ObserverFactory {
       return "it makes more accesses than the race check can remember, so later races are missed";
     const std::uint64_t blocks = job_.shape.blocks();
     if (outcome.blocks_run == blocks) return "";
-    if (is_sampled() && outcome.blocks_run == job_.sample) {
+    if (is_sampled() && outcome.blocks_run == exec::blocks_to_run(job_)) {
+      if (volume(job_.cluster) > 1)
+        return fmt::format("--sample ran {} of {} blocks, in whole clusters", outcome.blocks_run, blocks);
       return job_.sample == 1
                  ? fmt::format("--sample ran only block 0 of {}", blocks)
                  : fmt::format(

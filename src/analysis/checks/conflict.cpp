@@ -18,7 +18,7 @@ std::string remark_on(Conflict conflict) {
     case Conflict::both_volatile: return ": volatile allows that, but either may come first";
     case Conflict::no_acquire: return " but a flag that is read without a fence after it";
     case Conflict::lockstep: return ": volatile does not keep threads in step";
-    case Conflict::narrow_scope: return ": an atomic's scope is only its own block";
+    case Conflict::narrow_scope: return ": an atomic's scope is only its own block or cluster";
     default: return "";
   }
 }
@@ -31,7 +31,8 @@ std::string unread_axis(const exec::Program& program, exec::Special index, const
     if (op.action != exec::Action::special) continue;
     const auto special = exec::choice_of<exec::Special>(op);
     if (special == index) is_read[op.mode.variant] = true;
-    if (special == exec::Special::lane || special == exec::Special::warp) return "";
+    // These, and the places in a cluster that come before them, tell threads apart too.
+    if (special >= exec::Special::cluster && special <= exec::Special::warp) return "";
   }
   std::string unread;
   for (int axis = 0; axis < 3; ++axis) {
@@ -53,9 +54,10 @@ std::string fix_for(Conflict conflict, Distance distance, bool is_on_one_line) {
   if (conflict == Conflict::same_value) return "let one thread write it, or use an atomic";
   if (conflict == Conflict::no_acquire)
     return "call __threadfence() after reading the flag or taking the lock";
-  if (conflict == Conflict::narrow_scope) return "use the atomic without _block";
-  const std::string barrier =
-      distance == Distance::same_warp ? "__syncwarp(), or __syncthreads()," : "__syncthreads()";
+  if (conflict == Conflict::narrow_scope) return "use the atomic without _block, or with the device's scope";
+  const std::string barrier = distance == Distance::same_warp    ? "__syncwarp(), or __syncthreads(),"
+                              : distance == Distance::same_block ? "__syncthreads()"
+                                                                 : "cluster.sync()";
   if (distance == Distance::other_block)
     return "use an atomic, give each element to one thread, or split the work into two launches; a flag or a "
            "lock needs __threadfence() on both sides";
@@ -72,7 +74,8 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
   const exec::Job& job = block.job();
   const exec::Op& earlier = job.program.ops[race.earlier.op];
   const Severity severity = race.conflict >= Conflict::lockstep ? Severity::error : Severity::warning;
-  const Epoch now{static_cast<std::uint32_t>(block.rank()), 0, static_cast<std::uint8_t>(warp.index)};
+  const Epoch now{static_cast<std::uint32_t>(block.rank()), 0, static_cast<std::uint8_t>(warp.index),
+                  static_cast<std::uint8_t>(block.cluster_rank())};
   const Distance distance = distance_between(race.earlier.epoch, now);
   const bool earlier_writes = (race.earlier.traits & writes) != 0;
   // A read that came too early found nothing there.
@@ -91,8 +94,9 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
         const ArrayName name = name_of(job, access.region, offset);
         const auto who = [&](std::uint32_t thread, std::uint64_t number) {
           const std::string text = "thread " + position_in(job.shape.block, thread);
-          return distance == Distance::other_block ? text + " of block " + position_in(job.shape.grid, number)
-                                                   : text;
+          return distance >= Distance::same_cluster
+                     ? text + " of block " + position_in(job.shape.grid, number)
+                     : text;
         };
         const Finding here = findings.finding_at(access.op);
         const Finding there = findings.finding_at(earlier);
@@ -100,7 +104,7 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
         const std::uint64_t earlier_block = exec::block_at(job, race.earlier.epoch.block);
         const std::string axis = race.conflict != Conflict::plain && race.conflict != Conflict::same_value
                                      ? ""
-                                 : distance == Distance::other_block
+                                 : distance >= Distance::same_cluster
                                      ? unread_axis(job.program, exec::Special::block, job.shape.grid,
                                                    block.number(), earlier_block)
                                      : unread_axis(job.program, exec::Special::thread, job.shape.block,
@@ -117,7 +121,7 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
             earlier_writes ? "the other thread writes here" : "the other thread reads here",
             name.label(),
             static_cast<std::int64_t>(offset),
-            axis.empty() && race.conflict == Conflict::plain && distance != Distance::other_block
+            axis.empty() && race.conflict == Conflict::plain && distance <= Distance::same_block
                 ? Remedy::barrier
                 : Remedy::none};
       });

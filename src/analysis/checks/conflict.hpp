@@ -5,7 +5,10 @@
 
 namespace warpfit::checks {
 
-enum class Distance : std::uint8_t { same_warp, same_block, other_block };
+enum class Distance : std::uint8_t { same_warp, same_block, same_cluster, other_block };
+
+// Above the clarity of any other race between the same lines, which is its distance.
+inline constexpr int clearest_race = 4;
 
 // What it would be if two accesses to one place were not ordered.
 enum class Conflict : std::uint8_t {
@@ -20,9 +23,9 @@ enum class Conflict : std::uint8_t {
 };
 
 inline Distance distance_between(const Epoch& one, const Epoch& other) {
-  return one.block != other.block ? Distance::other_block
-         : one.warp != other.warp ? Distance::same_block
-                                  : Distance::same_warp;
+  if (one.block == other.block) return one.warp != other.warp ? Distance::same_block : Distance::same_warp;
+  return one.block - one.cluster_rank == other.block - other.cluster_rank ? Distance::same_cluster
+                                                                          : Distance::other_block;
 }
 
 inline Conflict conflict_between(unsigned one, unsigned other, Distance distance, bool is_shared) {
@@ -30,7 +33,9 @@ inline Conflict conflict_between(unsigned one, unsigned other, Distance distance
   const unsigned either = one | other;
   if ((either & writes) == 0) return Conflict::none;
   if ((one & strong) == 0 || (other & strong) == 0) return Conflict::plain;
-  if (distance == Distance::other_block && (either & is_block_scoped) != 0) return Conflict::narrow_scope;
+  if ((distance >= Distance::same_cluster && (either & is_block_scoped) != 0) ||
+      (distance == Distance::other_block && (either & is_cluster_scoped) != 0))
+    return Conflict::narrow_scope;
   // The memory model orders nothing between these, but allows them. That is meant only for flags and
   // counters.
   if ((either & is_volatile) == 0 || (either & polls) != 0) return Conflict::none;

@@ -16,6 +16,7 @@ class EarlyAccesses::Tracer final : public exec::Observer {
 
   // One thread may wait for all, and tell them by any means.
   void on_opening(int /*barrier*/, bool /*is_stuck*/) override { spread(); }
+  void on_cluster_opening(bool /*is_stuck*/) override { spread(); }
   void on_fence(const exec::Warp& /*warp*/, const exec::Op& /*op*/) override { spread(); }
   void on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) override {
     if ((waited_[warp.index] & exchange.lanes) != 0) waited_[warp.index] |= exchange.lanes;

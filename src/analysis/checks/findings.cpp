@@ -132,6 +132,19 @@ std::map<const Findings::Entry*, std::set<int>> Findings::join_races() const {
   return lines_of;
 }
 
+// A race with a block's start or end has one line. One with an access of that block says more.
+bool Findings::is_told_by_other_race(const Key& key) const {
+  const auto& [first, line, id] = key;
+  return id == FindingId::race && first == Line{} &&
+         std::ranges::any_of(entries_, [&, line = line](const auto& other) {
+           const auto& [one, two, other_id] = other.first;
+           return other_id == FindingId::race && one != Line{} && (one == line || two == line) &&
+                  -std::get<1>(other.second.order) == static_cast<int>(Distance::same_cluster) &&
+                  other.second.finding.is_error() &&
+                  !is_suppressed(other.second.finding, options_.suppressions);
+         });
+}
+
 std::vector<Finding> Findings::all() const {
   const std::scoped_lock lock(mutex_);
   std::vector<Finding> findings;
@@ -147,6 +160,7 @@ std::vector<Finding> Findings::all() const {
         !is_suppressed(entry.finding, options_.suppressions) &&
         !unwritten.emplace(entry.finding.buffer, entry.finding.fix).second)
       continue;
+    if (is_told_by_other_race(key)) continue;
     Finding& finding = findings.emplace_back(entry.finding);
     if (!entry.verb.empty()) finding.message.insert(0, threads_of(entry));
     const std::size_t lines_shown = finding.other.file == finding.place.file ? 2 : 1;

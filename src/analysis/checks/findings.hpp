@@ -74,6 +74,7 @@ class Findings {
   bool is_library(std::string_view file) const;
   Line line_of(const exec::Op& op) const;
   std::string threads_of(const Entry& entry) const;
+  bool is_told_by_other_race(const Key& key) const;
   // The lines of each race that stands for several, and none for those that it stands for.
   std::map<const Entry*, std::set<int>> join_races() const;
 

@@ -12,6 +12,7 @@ struct Epoch {
   std::uint32_t block;  // its rank
   std::uint32_t time;
   std::uint8_t warp;
+  std::uint8_t cluster_rank = 0;
 };
 
 // From a swap that changed a word, as in taking a lock, until the same thread writes that word again.
@@ -38,14 +39,22 @@ enum class Ordered : std::uint8_t {
   yes,
 };
 
+// What the blocks of a cluster have handed to each other.
+struct ClusterOrder {
+  Releases releases;
+  VectorClock arrived;   // at its barrier
+  VectorClock released;  // by the barrier's last opening
+};
+
 // What happens before the threads of one block, by the PTX memory model.
 class HappensBefore {
  public:
   HappensBefore(exec::Block& block, Releases& device_releases);
 
-  void start_block();
+  void start_block(ClusterOrder& cluster);
   Epoch now(std::uint32_t warp) const {
-    return {static_cast<std::uint32_t>(block_.rank()), warps_[warp].time, static_cast<std::uint8_t>(warp)};
+    return {static_cast<std::uint32_t>(block_.rank()), warps_[warp].time, static_cast<std::uint8_t>(warp),
+            static_cast<std::uint8_t>(block_.cluster_rank())};
   }
 
   // Whether a barrier or a whole warp's __syncwarp lies between, which settles it for all lanes.
@@ -57,6 +66,10 @@ class HappensBefore {
     return has_acquired_ || !warps_[warp].lane_floors.empty();
   }
   Ordered finer_order(const Epoch& then, int then_lane, std::uint32_t warp, int lane) const;
+  // Whether any thread of the block has heard from another warp, or of this access by another block.
+  bool has_acquired() const { return has_acquired_; }
+  VectorClock known_to_any() const;
+  static bool covers(const VectorClock& known, const Epoch& then, int then_lane);
   bool has_fenced(std::uint32_t warp) const { return warps_[warp].has_fenced; }
   // Whether a thread of the block took a lock that another had held.
   bool has_taken_lock() const { return has_taken_lock_; }
@@ -70,12 +83,20 @@ class HappensBefore {
   void arrive_at_counted(const exec::Warp& warp, int barrier);
   void open_counted(int barrier);
   void open_for_all();
+  void arrive_at_cluster(const exec::Warp& warp, bool releases);
+  void open_cluster();
+  void leave_cluster_barrier(const exec::Warp& warp);
 
  private:
+  template <class T>
+  struct ByScope : std::array<T, 3> {
+    T& operator[](exec::Scope scope) { return this->data()[static_cast<int>(scope)]; }
+    const T& operator[](exec::Scope scope) const { return this->data()[static_cast<int>(scope)]; }
+  };
+
   struct Seen {
     VectorClock acquired;
-    VectorClock unfenced;       // read from releases, and waiting for a fence
-    VectorClock unfenced_near;  // the part for which a fence of the block is enough
+    ByScope<VectorClock> unfenced;  // read from releases, and waiting for a fence of at least this scope
 
     Seen& operator|=(const Seen& other);
   };
@@ -88,8 +109,7 @@ class HappensBefore {
 
   struct Thread {
     Seen seen;
-    Fenced for_block;
-    Fenced for_device;
+    ByScope<Fenced> fenced;
     std::optional<CriticalSection> section;
     std::optional<CriticalSection> last_holder;
   };
@@ -102,6 +122,10 @@ class HappensBefore {
     std::vector<Thread> threads;                            // by lane, once any has more to remember
   };
 
+  // Those that reach no further than this one. A cluster of one block has no scope of its own.
+  std::span<const exec::Scope> scopes_up_to(exec::Scope widest) const;
+  std::uint64_t place_of(const exec::Access& access, int lane) const;
+  void add_lanes(VectorClock& known, const exec::Warp& warp, exec::Mask lanes);
   std::uint64_t key(std::uint32_t member) const;
   Thread& thread(std::uint32_t warp, int lane);
   bool was_before_holders_fence(const Thread& own, const Epoch& then, int then_lane) const;
@@ -109,8 +133,9 @@ class HappensBefore {
   VectorClock known_to_lane(std::uint32_t warp, int lane, VectorClock known) const;
 
   exec::Block& block_;
-  Releases& device_releases_;
   Releases block_releases_;
+  ByScope<Releases*> releases_;
+  ClusterOrder* cluster_ = nullptr;
   std::vector<WarpOrder> warps_;
   Seen seen_;  // by all threads
   std::array<VectorClock, exec::barrier_count> at_barriers_;

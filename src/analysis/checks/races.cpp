@@ -1,6 +1,7 @@
 #include "analysis/checks/races.hpp"
 
 #include "analysis/checks/conflict.hpp"
+#include "exec/cluster.hpp"
 #include "support/error.hpp"
 
 namespace warpfit::checks {
@@ -13,7 +14,8 @@ using exec::Strength;
 std::uint8_t traits_of(const exec::Access& access, bool has_fenced) {
   const exec::Op& op = access.op;
   const bool is_write = access.kind != AccessKind::read;
-  const int traits = (is_write ? writes : 0) | (op.order.scope == exec::Scope::block ? is_block_scoped : 0);
+  const int traits = (is_write ? writes : 0) | (op.order.scope == exec::Scope::block ? is_block_scoped : 0) |
+                     (op.order.scope == exec::Scope::cluster ? is_cluster_scoped : 0);
   if (op.order.strength == Strength::weak) return op.source->seeds_swap ? traits | is_atomic : traits;
   if (op.source->polls) return traits | is_atomic | polls;
   if (op.order.strength == Strength::relaxed) return traits | is_atomic;
@@ -61,10 +63,11 @@ class Races::Visit {
  public:
   Visit(Races& races, const exec::Warp& warp, const exec::Access& access)
       : races_(races),
+        owner_(races.owner_of(access.region)),
         warp_(warp),
         access_(access),
         is_shared_(access.region.allocation == nullptr),
-        first_mark_((is_shared_ ? races.first_shared_record_ : 1) * lane_count),
+        first_mark_((is_shared_ ? owner_.first_shared_record_ : 1) * lane_count),
         record_{races.order_.now(warp.index), races.block_.program().index_of(access.op) & 0x7fffff,
                 races.is_library_kernel_ && changes_nothing(access),
                 traits_of(access, races.order_.has_fenced(warp.index))},
@@ -73,7 +76,7 @@ class Races::Visit {
                   (access.kind == AccessKind::atomic ? !access.op.out.empty() : access.op.source->polls)) {}
 
   void run() {
-    PageTable& pages = is_shared_ ? races_.shared_pages_ : races_.pages_of(*access_.region.allocation);
+    PageTable& pages = is_shared_ ? owner_.shared_pages_ : races_.pages_of(*access_.region.allocation);
     const bool must_lock = !is_shared_ && races_.block_.is_parallel();
     const bool synchronises =
         access_.op.order.strength != Strength::weak && races_.block_.program().has_release;
@@ -148,7 +151,7 @@ class Races::Visit {
 
   void look_up(Earlier& known, std::uint32_t number) const {
     known.number = number;
-    known.record = is_shared_ ? races_.shared_records_[number - races_.first_shared_record_]
+    known.record = is_shared_ ? owner_.shared_records_[number - owner_.first_shared_record_]
                               : races_.shadow_.record(number);
     known.distance = distance_between(known.record.epoch, record_.epoch);
     known.conflict = conflict_between(known.record.traits, record_.traits, known.distance, is_shared_);
@@ -220,7 +223,7 @@ class Races::Visit {
   }
 
   Mark mark(int lane) {
-    if (mark_ == 0) mark_ = is_shared_ ? races_.record_shared(record_) : races_.record_global(record_);
+    if (mark_ == 0) mark_ = is_shared_ ? owner_.record_shared(record_) : races_.record_global(record_);
     return mark_ == 0 ? 0 : mark_ + lane;
   }
 
@@ -265,6 +268,7 @@ class Races::Visit {
   }
 
   Races& races_;
+  Races& owner_;  // of shared memory
   const exec::Warp& warp_;
   const exec::Access& access_;
   const bool is_shared_;
@@ -282,8 +286,14 @@ Races::Races(exec::Block& block, Findings& findings, ShadowMemory& shadow)
       findings_(findings),
       shadow_(shadow),
       is_library_kernel_(findings.is_library_kernel()),
+      is_visited_(block.program().reaches_peers && block.cluster().size() > 1),
       order_(block, shadow.releases),
+      lifetime_(block, findings),
       shared_pages_(block.shared_bytes()) {}
+
+Races& Races::owner_of(const exec::Region& region) {
+  return region.peer < 0 ? *this : block_.observer_of_peer<Races>(region.peer);
+}
 
 void Races::forget_shared() {
   first_shared_record_ += static_cast<std::uint32_t>(shared_records_.size());
@@ -324,11 +334,21 @@ Mark Races::record_global(const AccessRecord& record) {
 }
 
 void Races::on_block_start() {
-  order_.start_block();
+  cluster_order_ = {};
+  order_.start_block((block_.cluster_rank() == 0 ? *this : block_.observer_of_peer<Races>(0)).cluster_order_);
+  lifetime_.start();
   forget_shared();
 }
 
+void Races::on_block_end() {
+  if (is_visited_) lifetime_.end(order_.known_to_any());
+}
+
 void Races::on_access(const exec::Warp& warp, const exec::Access& access) {
+  if (is_visited_ && access.region.space == ptx::Space::shared && access.lanes != 0) {
+    access.region.peer < 0 ? lifetime_.note_own(access)
+                           : owner_of(access.region).lifetime_.note_visit(block_, order_, warp, access);
+  }
   if (access.region.space == ptx::Space::shared || access.region.space == ptx::Space::global) {
     if (access.lanes != 0) Visit(*this, warp, access).run();
   }
@@ -366,7 +386,14 @@ void Races::on_arrival(const exec::Warp& warp, const exec::Op& /*op*/, int barri
 void Races::on_opening(int barrier, bool is_stuck) {
   if (block_.barrier(barrier).threads != 0 && !is_stuck) return order_.open_counted(barrier);
   order_.open_for_all();
-  forget_shared();
+  if (!is_visited_) forget_shared();
+}
+
+void Races::on_cluster_barrier(const exec::Warp& warp, const exec::Op& op) {
+  if (exec::choice_of<exec::BarrierForm>(op) == exec::BarrierForm::arrive)
+    return order_.arrive_at_cluster(warp, op.order.releases);
+  order_.leave_cluster_barrier(warp);
+  lifetime_.note_barrier_passed();
 }
 
 }  // namespace warpfit::checks

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/checks/findings.hpp"
+#include "analysis/checks/peer_lifetime.hpp"
 #include "analysis/checks/shadow_memory.hpp"
 
 namespace warpfit::checks {
@@ -11,6 +12,7 @@ class Races final : public exec::Observer {
   Races(exec::Block& block, Findings& findings, ShadowMemory& shadow);
 
   void on_block_start() override;
+  void on_block_end() override;
   void on_access(const exec::Warp& warp, const exec::Access& access) override;
   void on_copy_start(const exec::Warp& warp, const exec::Access& destination) override {
     on_access(warp, destination);
@@ -19,10 +21,13 @@ class Races final : public exec::Observer {
   void on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) override;
   void on_arrival(const exec::Warp& warp, const exec::Op& op, int barrier) override;
   void on_opening(int barrier, bool is_stuck) override;
+  void on_cluster_barrier(const exec::Warp& warp, const exec::Op& op) override;
+  void on_cluster_opening(bool /*is_stuck*/) override { order_.open_cluster(); }
 
  private:
   class Visit;
 
+  Races& owner_of(const exec::Region& region);
   void forget_shared();
   PageTable& pages_of(exec::Allocation& allocation);
   Mark record_shared(const AccessRecord& record);
@@ -32,7 +37,10 @@ class Races final : public exec::Observer {
   Findings& findings_;
   ShadowMemory& shadow_;
   bool is_library_kernel_;
+  bool is_visited_;  // by other blocks, whom its own barriers do not order
   HappensBefore order_;
+  ClusterOrder cluster_order_;  // that of the cluster's first block serves all
+  PeerLifetime lifetime_;
 
   // A barrier orders all that went before, so shared memory's records are dropped there. Their numbers go on
   // counting, which makes the old marks void without a visit.

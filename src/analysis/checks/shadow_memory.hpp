@@ -15,6 +15,7 @@ enum Trait : std::uint8_t {
   is_block_scoped = 8,
   polls = 16,       // a loop waits for its value
   may_signal = 32,  // a volatile store after a fence, as of a flag
+  is_cluster_scoped = 64,
 };
 
 // An access by a warp. All the memory that it touched refers to it.

@@ -219,6 +219,7 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
     case Action::compute:
     case Action::index:
     case Action::column:
+    case Action::map_shared:
     case Action::divide: return propagate(warp, op);
     case Action::exchange:
     case Action::call: return;

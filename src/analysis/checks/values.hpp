@@ -76,9 +76,11 @@ class Values final : public exec::Observer {
                  std::uint64_t bits);
 
   // values_in_memory.cpp
+  Values& owner_of(const exec::Region& region);
+  Taint adopt(const Values& other, Taint taint);
   bool follows_unwritten(const exec::Access& access);
   bool may_hold_taint(const exec::Warp& warp, const exec::Access& access);
-  bool is_written(const exec::Warp& warp, const exec::Region& region, int lane, std::uint64_t offset) const;
+  bool is_written(const exec::Warp& warp, const exec::Region& region, int lane, std::uint64_t offset);
   bool is_padding(const exec::Warp& warp, const exec::Access& access, int lane, std::uint64_t offset);
   Taint taint_in_memory(const exec::Warp& warp, const exec::Access& access, int lane, std::uint32_t first,
                         std::uint32_t bytes);

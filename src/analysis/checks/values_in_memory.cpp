@@ -24,6 +24,15 @@ std::uint64_t written_among(const exec::WrittenBytes& written, std::uint64_t off
 
 }  // namespace
 
+Values& Values::owner_of(const exec::Region& region) {
+  return region.peer < 0 ? *this : block_.observer_of_peer<Values>(region.peer);
+}
+
+// Each block numbers its own reasons.
+Taint Values::adopt(const Values& other, Taint taint) {
+  return &other == this || taint <= never_written ? taint : taint_for(other.reasons_[taint]);
+}
+
 // Libraries copy their own locals about before they set them, and know what they do.
 bool Values::follows_unwritten(const Access& access) {
   if (access.region.object->source.name.empty()) return false;
@@ -47,7 +56,7 @@ bool Values::may_hold_taint(const Warp& warp, const Access& access) {
   if (region.space == Space::global && nan_origin_of(*region.allocation) != nullptr) return true;
   std::uint64_t found = 0;
   if (region.space == Space::shared) {
-    const Taint* const taints = shared_.data() + region.base;
+    const Taint* const taints = owner_of(region).shared_.data() + region.base;
     for (std::uint32_t byte = 0; byte < access.bytes;
          byte += access.op.mode.type.bytes() == 0 ? 1 : access.op.mode.type.bytes()) {
       for (const int lane : Lanes{access.lanes}) found |= taints[access.offsets[lane] + byte];
@@ -60,10 +69,10 @@ bool Values::may_hold_taint(const Warp& warp, const Access& access) {
   return found != 0;
 }
 
-bool Values::is_written(const Warp& warp, const exec::Region& region, int lane, std::uint64_t offset) const {
+bool Values::is_written(const Warp& warp, const exec::Region& region, int lane, std::uint64_t offset) {
   if (region.space == Space::global) return written_among(region.allocation->written, offset, 1) != 0;
   const std::uint64_t byte = region.base + offset;
-  return region.space == Space::shared ? shared_[byte] == 0
+  return region.space == Space::shared ? owner_of(region).shared_[byte] == 0
                                        : exec::has_lane(warp.stack_written[byte / 4], lane);
 }
 
@@ -108,10 +117,12 @@ Taint Values::taint_in_memory(const Warp& warp, const Access& access, int lane, 
   } else if (region.space == Space::local && !is_written(warp, region, lane, offset)) {
     if (!follows_unwritten(access) || is_written(warp, region, lane, offset + bytes - 1)) return 0;
   } else {
+    const Values& owner = owner_of(region);
     for (std::uint64_t byte = region.base + offset; byte < region.base + offset + bytes; ++byte) {
-      taint = region.space == Space::shared ? shared_[byte] : warps_[warp.index].local(byte, lane);
+      taint = region.space == Space::shared ? owner.shared_[byte] : warps_[warp.index].local(byte, lane);
       if (taint == 0) return 0;
     }
+    taint = adopt(owner, taint);
   }
   if (taint != never_written) return taint;
   return taint_for({Reason::Kind::unwritten, &access.op, warp.thread(lane), offset, region,
@@ -213,8 +224,9 @@ void Values::follow_write(const Warp& warp, const Access& access) {
   for (std::size_t index = 1; index < op.in.size() && block_.is_watched() && !is_copy && !leaves; ++index)
     tainted |= tainted_lanes(warp, op.in[index]) & access.lanes;
   WarpTaints& taints = warps_[warp.index];
+  Values& owner = owner_of(region);
   if (region.space == Space::shared) {
-    Taint* const first = shared_.data() + region.base;
+    Taint* const first = owner.shared_.data() + region.base;
     for (const int lane : Lanes{access.lanes & ~tainted}) {
       Taint* const bytes = first + access.offsets[lane];
       access.bytes == 4 ? std::fill_n(bytes, 4, 0) : std::fill_n(bytes, access.bytes, 0);
@@ -228,7 +240,7 @@ void Values::follow_write(const Warp& warp, const Access& access) {
       if (region.space == Space::local) {
         taints.set_local(place, lane, taint);
       } else {
-        shared_[place] = taint;
+        owner.shared_[place] = owner.adopt(*this, taint);
       }
     }
   }

@@ -53,6 +53,7 @@ class Counter final : public exec::Observer {
   void on_instruction(const exec::Warp& warp, const exec::Op& op) override;
   void on_access(const exec::Warp& warp, const exec::Access& access) override;
   void on_opening(int barrier, bool is_stuck) override;
+  void on_cluster_opening(bool is_stuck) override { on_opening(0, is_stuck); }
 
  private:
   struct WarpState {

@@ -53,7 +53,6 @@ MappedBuffers::MappedBuffers(const fs::path& directory, const Snapshot& snapshot
 LoadedCode::LoadedCode(const CpuReplay& cpu, const Launch& launch, const Snapshot& own,
                        const Snapshot& memory, const MappedBuffers& buffers)
     : cpu_(cpu), limits_(limits_of(cpu.device, launch)) {
-  if (volume(launch.cluster) > 1) throw Error("warpfit cannot run thread block clusters");
   const ptx::Module& module = linkage_.add(ptx::parse_module(ptx_of(cpu, own)));
   for (std::size_t index = 0; index < memory.buffers.size(); ++index) {
     const Buffer& buffer = memory.buffers[index];
@@ -100,7 +99,11 @@ exec::Job LoadedCode::job(const Shape& shape, const ArgumentOverrides& overrides
                 .sms = static_cast<std::uint32_t>(cpu_.device.sms),
                 .resident_blocks = static_cast<std::uint32_t>(std::max(limits_.resident_blocks(shape), 2)),
                 .instruction_limit = cpu_.options.instruction_limit,
-                .cores = cpu_.options.cores};
+                .cores = cpu_.options.cores,
+                .is_cluster_explicit = volume(limits_.cluster) > 1 || program_->kernel.entry().needs_cluster};
+  std::ranges::transform(limits_.cluster, job.cluster.begin(),
+                         [](std::uint32_t blocks) { return std::max(blocks, 1U); });
+  if (const auto refusal = find_bad_cluster(limits_, shape)) throw Error("{}", refusal->finding.message);
   for (const auto& [argument, value] : overrides) {
     const ptx::Parameter& parameter = program_->kernel.parameters.at(argument);
     std::memcpy(&job.parameters[parameter.offset], &value, parameter.variable->bytes);

@@ -35,6 +35,8 @@ constexpr std::array descriptions{
     WARPFIT_DESCRIBE(cudaErrorIllegalAddress, "an illegal memory access was encountered"),
     WARPFIT_DESCRIBE(cudaErrorLaunchOutOfResources, "too many resources requested for launch"),
     WARPFIT_DESCRIBE(cudaErrorDevicesUnavailable, "CUDA-capable device(s) is/are busy or unavailable"),
+    WARPFIT_DESCRIBE(cudaErrorInvalidClusterSize,
+                     "a kernel launch error has occurred due to cluster misconfiguration"),
     WARPFIT_DESCRIBE(cudaErrorAssert, "device-side assert triggered"),
     WARPFIT_DESCRIBE(cudaErrorHostMemoryAlreadyRegistered,
                      "part or all of the requested memory range is already mapped"),

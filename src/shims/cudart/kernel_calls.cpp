@@ -19,6 +19,7 @@ struct Configuration {
   SourceLine site = warpfit::vgpu::call_site();
   bool is_cooperative = false;
   bool starts_early = false;
+  Dim3 cluster{};
 };
 
 // The chevrons that a thread has evaluated and not yet launched: a launch's arguments may themselves launch.
@@ -65,10 +66,24 @@ cudaError_t launch(const void* function, const Configuration& with, void** argum
     Command command = launch_command(gpu().context().modules.kernel(function),
                                      shape_of(with.grid, with.block, with.shared_bytes), arguments,
                                      with.is_cooperative, with.site);
-    std::get<KernelLaunch>(command.operation).starts_early = with.starts_early;
+    auto& launch = std::get<KernelLaunch>(command.operation);
+    launch.starts_early = with.starts_early;
+    if (with.cluster != Dim3{}) launch.cluster = with.cluster;
     Stream& stream = stream_for(command, with.stream);
     submit(stream, std::move(command));
   });
+}
+
+Configuration configuration_of(const cudaLaunchConfig_t& given) {
+  Configuration with{given.gridDim, given.blockDim, given.dynamicSmemBytes, given.stream};
+  for (const auto& [id, padding, value] : std::span(given.attrs, given.numAttrs)) {
+    if (id == cudaLaunchAttributeClusterDimension)
+      with.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    with.is_cooperative |= id == cudaLaunchAttributeCooperative && value.cooperative != 0;
+    with.starts_early |= id == cudaLaunchAttributeProgrammaticStreamSerialization &&
+                         value.programmaticStreamSerializationAllowed != 0;
+  }
+  return with;
 }
 
 int blocks_per_sm(const Kernel& kernel, int threads, std::size_t shared_bytes) {
@@ -156,23 +171,9 @@ cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 bl
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* with, const void* function, void** arguments) {
-  bool is_cooperative = false;
-  bool starts_early = false;
-  const cudaError_t error = api([&] {
-    for (const cudaLaunchAttribute& attribute : std::span(out(with).attrs, with->numAttrs)) {
-      const auto& cluster = attribute.val.clusterDim;
-      if (attribute.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1)
-        not_covered("thread block clusters");
-      is_cooperative |= attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
-      starts_early |= attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization &&
-                      attribute.val.programmaticStreamSerializationAllowed != 0;
-    }
-  });
-  return error != cudaSuccess ? error
-                              : launch(function,
-                                       {with->gridDim, with->blockDim, with->dynamicSmemBytes, with->stream,
-                                        warpfit::vgpu::call_site(), is_cooperative, starts_early},
-                                       arguments);
+  std::optional<Configuration> given;
+  const cudaError_t error = api([&] { given = configuration_of(out(with)); });
+  return error != cudaSuccess ? error : launch(function, *given, arguments);
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
@@ -185,6 +186,11 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     attributes->ptxVersion = attributes->binaryVersion = kernel.image->module->target;
     attributes->maxDynamicSharedSizeBytes = limits_of(kernel).most_dynamic_shared();
     attributes->preferredShmemCarveout = kernel.carveout;
+    attributes->clusterDimMustBeSet = kernel.program->kernel.entry().needs_cluster ? 1 : 0;
+    attributes->requiredClusterWidth = static_cast<int>(kernel.cluster[0]);
+    attributes->requiredClusterHeight = static_cast<int>(kernel.cluster[1]);
+    attributes->requiredClusterDepth = static_cast<int>(kernel.cluster[2]);
+    attributes->nonPortableClusterSizeAllowed = kernel.allows_large_clusters ? 1 : 0;
   });
 }
 
@@ -198,8 +204,15 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
     } else if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) {
       require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
       kernel.carveout = value;
-    } else if (attribute != cudaFuncAttributeNonPortableClusterSizeAllowed) {
-      not_covered("thread block clusters");
+    } else if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed) {
+      kernel.allows_large_clusters = value != 0;
+    } else if (attribute >= cudaFuncAttributeRequiredClusterWidth &&
+               attribute <= cudaFuncAttributeRequiredClusterDepth) {
+      require(volume(kernel.program->kernel.entry().cluster) == 0, cudaErrorNotPermitted);
+      require(value >= 0);
+      kernel.cluster[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
+    } else {
+      require(attribute == cudaFuncAttributeClusterSchedulingPolicyPreference);
     }
   });
 }
@@ -228,6 +241,31 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
                                                           size_t shared_bytes) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads, shared_bytes, 0);
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* function,
+                                                 const cudaLaunchConfig_t* with) {
+  return api([&] {
+    const Kernel& kernel = gpu().context().modules.kernel(function);
+    require(with != nullptr);
+    out(blocks) = static_cast<int>(volume(kernel.cluster) != 0 ? volume(kernel.cluster)
+                                                               : limits_of(kernel).most_cluster_blocks);
+  });
+}
+
+// A real GPU holds fewer, since a cluster must lie within one group of its SMs.
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
+                                           const cudaLaunchConfig_t* given) {
+  return api([&] {
+    const Kernel& kernel = gpu().context().modules.kernel(function);
+    const Configuration with = configuration_of(out(given));
+    const auto size = static_cast<int>(volume(with.cluster != Dim3{} ? with.cluster : kernel.cluster));
+    require(size > 0 && std::cmp_less_equal(size, limits_of(kernel).most_cluster_blocks),
+            cudaErrorInvalidClusterSize);
+    const int threads = shape_of(with.grid, with.block, 0).block_threads();
+    require(threads > 0);
+    out(clusters) = gpu().device.sms / size * blocks_per_sm(kernel, threads, with.shared_bytes);
+  });
 }
 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, const void* function, int blocks,
