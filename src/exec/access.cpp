@@ -94,7 +94,7 @@ Region Block::region_of(U64 address) const {
     const ptx::Object& object = kernel.shared[array];
     const bool is_dynamic = array == ptx::dynamic_shared_array;
     const U32 base = is_dynamic ? dynamic_shared_start_ : object.offset;
-    const U64 start = shared_base + ptx::shared_start(number);
+    const U64 start = shared_base + ptx::shared_start(number) + object.window;
     if (rank == cluster_.size()) return {Space::shared, nullptr, &object, start, 0, nullptr, base, rank};
     return {Space::shared,
             nullptr,

@@ -115,6 +115,14 @@ class Block {
   void copy_in_bulk(Warp& warp, const Op& op);
   void finish_copies(Warp& warp, Mask lanes, std::uint32_t groups_left);
 
+  // matrices.cpp
+  void locate(Warp& warp, const Op& op);
+  void require_aligned(Warp& warp, const Op& op, const Addresses& rows, Mask lanes);
+  void read_described(Warp& warp, const Op& op, const MatrixOperand& operand,
+                      std::vector<std::uint64_t>& elements, std::vector<std::uint32_t>& addresses);
+  void multiply(Warp& warp, const Op& op);
+  static void transpose(const Op& op, const Frame& frame);
+
   // barriers.cpp
   void arrive(Warp& warp, Group group, const Op& op);
   void open_if_complete(int index);
@@ -153,6 +161,7 @@ class Block {
   std::vector<std::byte> shared_;
   std::uint32_t dynamic_shared_start_;
   std::array<Barrier, barrier_count> barriers_{};
+  Product product_;
   Observers observers_;
   boost::container::small_vector<const Allocation*, 8> journaled_;
   std::string output_;

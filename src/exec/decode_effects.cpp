@@ -56,6 +56,11 @@ Action decode_collective(Op& op, const ptx::Spelling& spelling) {
   return among(Collective::add, {"add", "min", "max", "and", "or", "xor"});
 }
 
+Action decode_group(const Op& op, const ptx::Spelling& spelling) {
+  if (spelling.has("commit_group")) return Action::commit_group;
+  return spelling.has("wait_group") && op.in.size() == 1 ? Action::await_group : Action::unsupported;
+}
+
 Action decode_copy(Op& op, const ptx::Spelling& spelling) {
   if (spelling.text == "cp.async.commit_group") return Action::commit_copies;
   if (spelling.text == "cp.async.wait_group" || spelling.text == "cp.async.wait_all")
@@ -109,12 +114,21 @@ Action decode_effect(Op& op) {
   if (name == "bar" || name == "barrier") return decode_barrier(op, spelling);
   if (name == "shfl" || name == "vote" || name == "match" || name == "redux" || name == "elect")
     return decode_collective(op, spelling);
+  if (name == "converge") {
+    op.mode.variant = 1;
+    return choose(op, Action::exchange, spelling.has("sync") ? Collective::sync : Collective::converge);
+  }
+  if (name == "wgmma") {
+    op.agent = Agent::warpgroup;
+    // The executor's registers need no fence.
+    return spelling.has("fence") ? Action::nothing : decode_group(op, spelling);
+  }
   if (name == "mbarrier") return decode_mbarrier(op);
   if (name == "cp") return decode_copy(op, spelling);
   if (name == "activemask") return Action::active_mask;
   if (name == "trap" || name == "brkpt") return Action::trap;
-  // Copies here see memory as loads and stores do.
-  if (name == "fence" && (spelling.has("proxy") || spelling.has("mbarrier_init"))) return Action::nothing;
+  if (name == "fence" && spelling.which({"async", "async::generic"}) >= 0) return Action::proxy_fence;
+  if (name == "fence" && spelling.which({"proxy", "mbarrier_init"}) >= 0) return Action::nothing;
   if (name == "membar" || name == "fence") {
     op.order = order_of(spelling, true);
     if (!op.order.acquires && !op.order.releases) op.order.acquires = op.order.releases = true;
@@ -126,7 +140,8 @@ Action decode_effect(Op& op) {
   }
   if (name == "nanosleep") return Action::sleep;
   if (spelling.text == "griddepcontrol.wait") return Action::await_grid;
-  const bool is_hint = name == "prefetch" || name == "pmevent" || name == "griddepcontrol";
+  const bool is_hint =
+      name == "prefetch" || name == "pmevent" || name == "griddepcontrol" || name == "setmaxnreg";
   return is_hint ? Action::nothing : Action::unsupported;
 }
 

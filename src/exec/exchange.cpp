@@ -138,7 +138,7 @@ void Block::carry_out(Warp& warp, Exchange& exchange) {
     if (source >= 0 && !has_lane(exchange.members[lane], source)) exchange.reads_absent |= lane_bit(lane);
   }
   tell(&Observer::on_exchange, warp, exchange);
-  if (kind == Collective::sync) return;
+  if (kind == Collective::sync || kind == Collective::converge) return;
 
   const bool is_same_for_all = kind != Collective::match_any && kind != Collective::elect;
   Result result{0};

@@ -13,7 +13,6 @@ using Scratch = std::array<Row, 8>;
 
 // Runs the plain form for these lanes, in registers of its own.
 Frame run_plain(const Op& op, const Frame& frame, Mask lanes, Scratch& rows) {
-  constexpr std::array host_modes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
   const Op& inner = *op.inner;
   const bool flushes =
       op.mode.flushes && (op.mode.source.kind == ptx::Kind::none ? op.mode.type : op.mode.source) == f32;
@@ -27,10 +26,8 @@ Frame run_plain(const Op& op, const Frame& frame, Mask lanes, Scratch& rows) {
       scratch.set(inner.in[index], lane, bits);
     }
   }
-  const bool is_directed = op.mode.rounding != Rounding::nearest;
-  if (is_directed) std::fesetround(host_modes.at(static_cast<int>(op.mode.rounding)));
+  const HostRounding rounding(op.mode.rounding);
   inner.compute(inner, scratch);
-  if (is_directed) std::fesetround(FE_TONEAREST);
   return scratch;
 }
 

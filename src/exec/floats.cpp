@@ -1,5 +1,7 @@
 #include "exec/floats.hpp"
 
+#include <cfenv>
+
 namespace warpfit::exec {
 namespace {
 
@@ -10,6 +12,15 @@ U32 infinity_of(FloatFormat format) { return format.nan() >> format.fraction_bit
 double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<U64>(1023 + exponent) << 52); }
 
 }  // namespace
+
+HostRounding::HostRounding(Rounding rounding) : is_directed_(rounding != Rounding::nearest) {
+  constexpr std::array host_modes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  if (is_directed_) std::fesetround(host_modes.at(static_cast<int>(rounding)));
+}
+
+HostRounding::~HostRounding() {
+  if (is_directed_) std::fesetround(FE_TONEAREST);
+}
 
 double widen(U32 bits, FloatFormat format) {
   const U32 size = bits & format.nan();

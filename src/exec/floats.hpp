@@ -26,6 +26,18 @@ inline FloatFormat format_of(ptx::Type type) {
   return type.kind == ptx::Kind::bfloat ? bfloat_format : type.bits == 16 ? half_format : single_format;
 }
 
+// While it lives, the host's arithmetic rounds so.
+class HostRounding {
+ public:
+  explicit HostRounding(Rounding rounding);
+  HostRounding(const HostRounding&) = delete;
+  HostRounding& operator=(const HostRounding&) = delete;
+  ~HostRounding();
+
+ private:
+  bool is_directed_;
+};
+
 double widen(U32 bits, FloatFormat format);
 U32 narrow(double value, FloatFormat format, Rounding rounding, bool stays_finite = false);
 U32 flush_subnormal(U32 bits, FloatFormat format);

@@ -3,6 +3,7 @@
 #include "exec/memory.hpp"
 #include "exec/non_finite.hpp"
 #include "exec/program.hpp"
+#include "exec/tensor_core.hpp"
 #include "exec/warp.hpp"
 
 namespace warpfit::exec {
@@ -80,10 +81,15 @@ class Observer {
   // Only once Block::follow_floats was called, and then where a result is not finite or the block is watched.
   // The registers are still as they were before.
   virtual void on_float(const Warp& /*warp*/, const Op& /*op*/, const NonFinite& /*results*/) {}
+  // Where the block is watched, or follows floats and a result is not finite. The registers are still as they
+  // were before.
+  virtual void on_product(const Warp& /*warp*/, const Op& /*op*/, const Product& /*product*/) {}
   // A cp.async may write its destination from here on. `on_access` follows when it is waited for.
   virtual void on_copy_start(const Warp& /*warp*/, const Access& /*destination*/) {}
   // For copies, before they land, or for the launch before this one.
   virtual void on_wait(const Warp& /*warp*/, const Op& /*op*/) {}
+  // It commits a group of an agent's work, waits for one, or is a proxy fence.
+  virtual void on_agent(const Warp& /*warp*/, const Op& /*op*/) {}
   virtual void on_fence(const Warp& /*warp*/, const Op& /*op*/) {}
   virtual void on_exchange(const Warp& /*warp*/, const Exchange& /*exchange*/) {}
   virtual void on_arrival(const Warp& /*warp*/, const Op& /*op*/, int /*barrier*/) {}

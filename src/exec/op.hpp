@@ -36,6 +36,12 @@ enum class Action : std::uint8_t {
   commit_copies,
   await_copies,
   fence,
+  locate,  // the pieces of a matrix in memory
+  transpose,
+  multiply,  // matrices
+  commit_group,
+  await_group,  // these two are for bulk copies out of shared memory, and for wgmma
+  proxy_fence,
   active_mask,
   builtin,
   sleep,
@@ -79,6 +85,10 @@ struct Order {
   bool is_read_only = false;  // through a cache that writes do not reach
 };
 
+// What makes an access in a thread's place, and is ordered with the thread only by a wait.
+enum class Agent : std::uint8_t { none, bulk_read, bulk_write, warpgroup };
+
+struct MatrixForm;
 struct Op;
 struct Frame;
 using Compute = void (*)(const Op&, const Frame&);
@@ -88,6 +98,7 @@ struct Op {
 
   Action action = Action::unsupported;
   bool gives_float = false;  // by arithmetic, which may make a NaN or an infinity
+  Agent agent = Agent::none;
   Mode mode;
   Compute compute = nullptr;
   Operands out;
@@ -99,6 +110,7 @@ struct Op {
   std::uint32_t routine = 0;
   const ptx::Instruction* source = nullptr;
   std::shared_ptr<const Op> inner;  // the plain form, where `compute` only applies modifiers
+  std::shared_ptr<const MatrixForm> matrix;
 };
 
 // The registers of the lanes that run together.

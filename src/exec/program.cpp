@@ -4,6 +4,7 @@
 
 #include "exec/arithmetic.hpp"
 #include "exec/decode_effects.hpp"
+#include "ptx/lower_matrix.hpp"
 
 namespace warpfit::exec {
 namespace {
@@ -68,6 +69,7 @@ Action decode(Op& op) {
     return Action::unsupported;
   switch (op.source->role) {
     case Role::compute:
+      if (ptx::is_matrix_instruction(op.source->spelling)) return decode_matrix(op);
       if (const Action action = decode_mapping(op); action != Action::unsupported) return action;
       [[fallthrough]];
     case Role::move: return decode_computation(op);
@@ -121,6 +123,7 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       has_release |= op.action == Action::fence || op.order.releases;
       has_strong_access |= op.order.strength != Strength::weak || instruction.seeds_swap;
       reaches_peers |= op.action == Action::map_shared && choice_of<Mapping>(op) == Mapping::to_rank;
+      has_agent |= op.agent != Agent::none;
       has_copy |= op.is_copy();
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;
       signals_host |= op.order.strength == Strength::is_volatile || instruction.spelling.has("sys");

@@ -57,6 +57,7 @@ enum class Collective : std::uint8_t {
   butterfly,
   index,  // the shuffles
   sync,
+  converge,  // this and the one before have variant 1 for a matrix instruction
   all,
   any,
   uniform,
@@ -96,6 +97,7 @@ struct Program {
   bool has_release = false;  // a fence, or an access that releases
   bool has_strong_access = false;
   bool has_copy = false;
+  bool has_agent = false;
   bool reaches_peers = false;  // the shared memory of other blocks
   bool has_heap_call = false;
   bool signals_host = false;  // by a volatile access, or one of the system's scope

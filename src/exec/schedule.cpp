@@ -204,6 +204,12 @@ void Block::run_effect(Warp& warp, const Op& op) {
     case Action::atomic: return update(warp, op);
     case Action::special: return read_special(warp, op);
     case Action::map_shared: return map_shared(warp, op);
+    case Action::locate: return locate(warp, op);
+    case Action::transpose: return transpose(op, frame);
+    case Action::multiply: return multiply(warp, op);
+    case Action::commit_group:
+    case Action::await_group:
+    case Action::proxy_fence: return tell(&Observer::on_agent, warp, op);
     case Action::fence: return tell(&Observer::on_fence, warp, op);
     case Action::builtin: return run_builtin(warp, op);
     case Action::start_copy: return start_copy(warp, op);

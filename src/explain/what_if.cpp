@@ -20,7 +20,8 @@ Variation Variation::with_blocks(std::uint64_t blocks) const {
 
 Variation Variation::with_warp_work(double share) const {
   Variation changed = *this;
-  for (const auto part : {&Work::issue_slots, &Work::double_slots, &Work::special_slots, &Work::l1_cycles})
+  for (const auto part : {&Work::issue_slots, &Work::double_slots, &Work::special_slots, &Work::tensor_cycles,
+                          &Work::l1_cycles})
     changed.work.*part *= share;
   return changed;
 }

@@ -21,10 +21,12 @@ double double_rate(int capability) {
   }
 }
 
-}  // namespace
+// From the datasheets' dense f16. Only Hopper needs wgmma for its peak, and gives mma.sync two thirds of it.
+double tensor_rate(int capability) {
+  return capability == 90 || capability == 100 || capability == 103 ? 1 : capability == 80 ? 0.75 : 0.375;
+}
 
-Speeds speeds_of(const Device& device) {
-  if (device.calibration) return *device.calibration;
+Speeds uncalibrated_speeds(const Device& device) {
   const Card& h100 = *std::ranges::find(cards(), "h100", &Card::key);
   const Card& card = nearest_card(device);
   Speeds speeds;
@@ -47,6 +49,14 @@ Speeds speeds_of(const Device& device) {
                           &speeds.block_turnover_ns, &speeds.warp_turnover_ns})
     *on_chip /= clock;
   speeds.dram_latency_ns += speeds.l2_latency_ns - Speeds{}.l2_latency_ns;
+  return speeds;
+}
+
+}  // namespace
+
+Speeds speeds_of(const Device& device) {
+  Speeds speeds = device.calibration ? *device.calibration : uncalibrated_speeds(device);
+  speeds.tensor_rate = tensor_rate(device.architecture.capability);
   return speeds;
 }
 

@@ -11,6 +11,7 @@ struct Speeds {
   double clock_ghz = 1.99;
   double warps_issued_per_sm_cycle = 4;
   double double_warps_per_sm_cycle = 2;
+  double tensor_rate = 1;  // of an SM and cycle, against an H100's. It is never calibrated
   double dram_gb_per_second = 3052;
   double l2_gb_per_second = 7906;
   double l2_bytes = 50 << 20;

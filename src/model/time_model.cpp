@@ -34,6 +34,7 @@ class Demand {
                      work_.special_slots / special_warps_per_sm_cycle}) /
            sm_cycles_per_ns();
   }
+  double tensor() const { return work_.tensor_cycles / speeds_.tensor_rate / sm_cycles_per_ns(); }
   double l1() const { return work_.l1_cycles / sm_cycles_per_ns(); }
   double l2() const {
     return std::max(work_.l2_sectors * sector_bytes / speeds_.l2_gb_per_second,
@@ -84,7 +85,7 @@ class Demand {
  private:
   double on_sm(std::uint64_t running) const {
     const auto on_fullest = static_cast<double>(divide_up(running, residency_.sms));
-    return std::max(issue(), l1()) * on_fullest * residency_.sms / blocks();
+    return std::max({issue(), tensor(), l1()}) * on_fullest * residency_.sms / blocks();
   }
   double sm_cycles_per_ns() const { return speeds_.clock_ghz * residency_.sms; }
 
@@ -144,6 +145,7 @@ Prediction predict(const Speeds& speeds, const Work& work, const Residency& resi
                          {"block starts", demand.starts() / 1e3},
                          {"contended atomics", demand.atomics() / 1e3},
                          {"the launch", speeds.launch_microseconds}}};
+  if (work.tensor_cycles != 0) prediction.terms.push_back({"tensor cores", demand.tensor() / 1e3});
   std::ranges::stable_sort(prediction.terms, std::greater(), &Term::microseconds);
   return prediction;
 }

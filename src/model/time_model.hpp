@@ -30,6 +30,7 @@ struct Work {
   double issue_slots = 0;
   double double_slots = 0;
   double special_slots = 0;  // for reciprocals, roots, conversions and the like
+  double tensor_cycles = 0;  // of an H100's SM
   double l1_cycles = 0;      // shared memory's too
   double l2_sectors = 0;
   double written_lines = 0;

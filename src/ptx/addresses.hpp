@@ -27,6 +27,11 @@ constexpr std::uint32_t shared_start(std::uint32_t array) {
   return (2 * array + 1) << (shared_array_bits - 1);
 }
 
+// The descriptors of wgmma keep only the low bits of an address, so those too must tell the array. The
+// dynamic one starts at the bottom of this window, and static ones that could hold a matrix go down from its
+// top.
+inline constexpr std::uint32_t shared_window = 1 << 18;
+
 // A local address holds an object's number, where its frame starts, and the offset in the object.
 inline constexpr std::uint32_t frame_unit = 128;
 inline constexpr std::uint32_t stack_bytes = frame_unit << 12;

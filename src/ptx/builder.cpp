@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ptx/addresses.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -94,8 +93,13 @@ std::uint32_t Builder::shared_address(const Variable& variable) {
     const std::uint32_t offset = round_up(kernel_.static_shared_bytes, variable.alignment);
     kernel_.shared.push_back({offset, static_cast<std::uint32_t>(variable.bytes), variable.source});
     kernel_.static_shared_bytes = offset + kernel_.shared.back().bytes;
+    constexpr std::uint32_t smallest_matrix = 256;
+    constexpr std::uint32_t swizzle_period = 1024;
+    if (const std::uint64_t room = round_up(variable.bytes, swizzle_period);
+        variable.bytes >= smallest_matrix && room < window_left_)
+      kernel_.shared.back().window = window_left_ -= static_cast<std::uint32_t>(room);
   }
-  return shared_start(known->second);
+  return shared_start(known->second) + kernel_.shared[known->second].window;
 }
 
 std::uint32_t Builder::new_local_object(Object object) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptx/addresses.hpp"
 #include "ptx/kernel.hpp"
 
 namespace warpfit::ptx {
@@ -46,6 +47,7 @@ class Builder {
   std::uint32_t labels_ = 0;
   std::uint32_t place_ = 0;
   std::uint32_t statements_ = 0;
+  std::uint32_t window_left_ = shared_window;
   bool has_indirect_targets_ = false;
   std::map<std::tuple<const char*, int, std::uint32_t>, std::uint32_t> places_;
   std::unordered_map<const Variable*, std::uint32_t> shared_arrays_;

@@ -93,6 +93,7 @@ struct Object {
   // The ordinals between which a local lives.
   std::uint32_t first = 0;
   std::uint32_t last = ~0U;
+  std::uint32_t window = 0;  // the low bits of a shared array's address
 };
 
 struct Parameter {

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "ptx/instance.hpp"
+#include "ptx/lower_matrix.hpp"
 #include "ptx/passes.hpp"
 
 namespace warpfit::ptx {
@@ -150,6 +151,10 @@ class Lowering {
         spelling.type(1).kind != Kind::none && spelling.name() != "slct" ? spelling.type(1) : spelling.type();
     for (const Operand& operand : operands) {
       for (const Operand& item : items_of(operand)) instruction.in.push_back(instance_.read(item, source));
+    }
+    if (is_matrix_instruction(spelling)) {
+      if (!lower_matrix(builder_, std::move(instruction))) throw Unsupported{};
+      return;
     }
     instruction.ends_in_predicate =
         !operands.empty() && operands.back().form == Form::reg &&

@@ -73,7 +73,8 @@ class Slicer {
       }
       const std::uint32_t array =
           start.is_register() ? 0 : static_cast<std::uint32_t>(start.bits) >> shared_array_bits;
-      if (array < shared.size() && static_cast<std::uint32_t>(start.bits) == shared_start(array) &&
+      if (array < shared.size() &&
+          static_cast<std::uint32_t>(start.bits) == shared_start(array) + shared[array].window &&
           shared[array].source.row_bytes != 0 && scale_of(row->in[1]) == shared[array].source.row_bytes)
         column->rows_of = array;
     }
@@ -164,6 +165,7 @@ class Slicer {
   bool follow_address(const Instruction& instruction) {
     const Spelling& spelling = instruction.spelling;
     if (instruction.out[0].words != 2) return false;
+    if (spelling.name() == "wmma") return !spelling.has("mma");
     if (spelling.text == "cvt.s64.s32" || spelling.text == "cvt.u64.u32") {
       mark_arithmetic(instruction.in, check_for(spelling.type(1)));
     } else if (spelling.has("wide") && instruction.in.size() >= 2) {

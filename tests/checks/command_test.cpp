@@ -172,7 +172,7 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
     return finished.output;
   };
   EXPECT_THAT(output_of("instruction"),
-              testing::ContainsRegex("cannot run `movmatrix[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
+              testing::ContainsRegex("cannot run `vmad[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
   EXPECT_THAT(output_of("library"), HasSubstr("uses cublasCreate_v2"));
   EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
   EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));

@@ -46,9 +46,17 @@ json findings_of(const json& report) {
   return findings;
 }
 
+// A program says in its first line if it needs Hopper's own instructions.
+Words command_for(const std::string& program, const std::string& name, const char* twin) {
+  Words words{"check", program, "--", name, twin};
+  if (read_file(program).starts_with("// Needs -arch=sm_90a"))
+    words.insert(words.begin() + 1, "-arch=sm_90a");
+  return words;
+}
+
 void expect_caught(const std::string& program, const std::string& name, const Expected& expected) {
   const json findings =
-      findings_of(warpfit_json({"check", program, "--", name, "faulty"}, expected.is_error ? 1 : 0));
+      findings_of(warpfit_json(command_for(program, name, "faulty"), expected.is_error ? 1 : 0));
   ASSERT_EQ(findings.size(), 1U) << findings.dump(1);
   const json& finding = findings[0];
   EXPECT_EQ(finding.at("id"), expected.id);
@@ -74,13 +82,13 @@ TEST_P(Twins, EachFaultIsOneFindingOnItsLineAndItsFixedTwinIsClean) {
   for (const auto& [name, expected] : cases) {
     SCOPED_TRACE(name);
     expect_caught(program, name, expected);
-    EXPECT_EQ(findings_of(warpfit_json({"check", program, "--", name, "fixed"})), json::array());
+    EXPECT_EQ(findings_of(warpfit_json(command_for(program, name, "fixed"))), json::array());
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Check, Twins,
                          testing::Values("launches", "memory", "races", "waiting", "streams", "host",
-                                         "values", "ordering", "clusters"),
+                                         "values", "ordering", "clusters", "tensor_cores"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include "exec/floats.hpp"
-#include "exec/instruction_cases.hpp"
 #include "exec/loaded_ptx.hpp"
+#include "exec/matrix_cases.hpp"
 #include "support/files.hpp"
 
 namespace warpfit::instructions {
@@ -39,10 +39,22 @@ Results run(const Case& test) {
 TEST(Instructions, GiveTheBitsThatAnH100Gave) {
   const auto recorded = recorded_results();
   const std::vector<Case> cases = all_cases();
-  ASSERT_EQ(cases.size(), recorded.size());
+  ASSERT_EQ(cases.size() + matrix_cases().size(), recorded.size());
   for (const Case& test : cases) {
     if (test.is_approximate()) continue;
     EXPECT_EQ(fingerprint(run(test)), recorded.at(test.name).at(0)) << test.name;
+  }
+}
+
+TEST(Instructions, OnMatricesGiveTheBitsThatAnH100Gave) {
+  const auto recorded = recorded_results();
+  for (const MatrixCase& test : matrix_cases()) {
+    LoadedPtx ptx(matrix_heading + kernel_of(test, "test"));
+    const std::uint64_t results = ptx.upload(Results(test.result_words()));
+    const Shape shape{{matrix_grid, 1, 1}, {matrix_block, 1, 1}};
+    EXPECT_FALSE(run_unchecked(ptx.job("test", shape, {ptx.upload(operands_of(test)), results})).stop)
+        << test.name;
+    EXPECT_EQ(fingerprint(ptx.download<std::uint64_t>(results)), recorded.at(test.name).at(0)) << test.name;
   }
 }
 

@@ -122,6 +122,19 @@ void Barriers::on_cluster_opening(bool is_stuck) {
 }
 
 void Barriers::on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) {
+  if (const Op& op = *exchange.ops[exec::first_lane(exchange.lanes)]; op.mode.variant != 0) {
+    Mask here = 0;
+    for (const int lane : exec::Lanes{exchange.lanes})
+      here |= exchange.ops[lane] == &op ? exec::lane_bit(lane) : 0;
+    if (here == exec::all_lanes) return;
+    findings_.explain(FindingId::uninitialized_read, op);
+    findings_.explain(FindingId::out_of_bounds, op);
+    return findings_.add(block_, {FindingId::absent_lane, op, warp.index, here}, [&] {
+      return Message{"run",
+                     fmt::format("a matrix instruction with {} of the warp's 32 lanes", std::popcount(here)),
+                     "make the block a multiple of 32 threads, and branch around it only by whole warps"};
+    });
+  }
   const char* const fix =
       "name exactly the lanes that make this call: take the mask from __ballot_sync before the branch";
   if (exchange.missing != 0) {

@@ -145,6 +145,14 @@ Message Bounds::word_misalignment(const exec::Access& access) const {
         "",
         name.label(),
         static_cast<std::int64_t>(offset)};
+  if (access.op.action == exec::Action::locate)
+    return {verb_of(access),
+            fmt::format("a row of a matrix at byte {} of {}, which is not a multiple of 16", offset,
+                        name.title()),
+            "start the matrix at a multiple of 16 bytes, and pad its rows by multiples of 16 bytes",
+            "",
+            name.label(),
+            static_cast<std::int64_t>(offset)};
   return {
       verb_of(access),
       fmt::format("{0} bytes at byte {1} of {2}, which is not a multiple of {0}", access.bytes, offset,
@@ -168,7 +176,9 @@ void Bounds::on_access(const exec::Warp& warp, const exec::Access& access) {
   if (access.misaligned == 0) return;
   // The last of them also straddles the end.
   findings_.explain(FindingId::out_of_bounds, access.op);
-  findings_.add(block_, {FindingId::misaligned, access.op, warp.index, access.misaligned},
+  findings_.add(block_,
+                {FindingId::misaligned, access.op, warp.index, access.misaligned, nullptr, Severity::error,
+                 access.op.action == exec::Action::locate ? 1 : 0},
                 [&] { return word_misalignment(access); });
 }
 

@@ -12,6 +12,10 @@ const char* verb_of(const exec::Op& op, bool is_write) {
   return op.action == exec::Action::atomic ? "atomically updates" : is_write ? "writes" : "reads";
 }
 
+const char* subject_of(exec::Agent agent) {
+  return agent == exec::Agent::warpgroup ? "a wgmma" : "a bulk copy";
+}
+
 std::string remark_on(Conflict conflict) {
   switch (conflict) {
     case Conflict::same_value: return ", though all that write it store the same value";
@@ -100,7 +104,7 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
         };
         const Finding here = findings.finding_at(access.op);
         const Finding there = findings.finding_at(earlier);
-        const std::uint32_t earlier_thread = race.earlier.epoch.warp * exec::lane_count + race.earlier_lane;
+        const std::uint32_t earlier_thread = race.earlier.epoch.thread(race.earlier_lane);
         const std::uint64_t earlier_block = exec::block_at(job, race.earlier.epoch.block);
         const std::string axis = race.conflict != Conflict::plain && race.conflict != Conflict::same_value
                                      ? ""
@@ -109,6 +113,31 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
                                                    block.number(), earlier_block)
                                      : unread_axis(job.program, exec::Special::thread, job.shape.block,
                                                    warp.thread(race.lane), earlier_thread);
+        const exec::Agent agent = race.earlier.epoch.agent();
+        if (race.conflict == Conflict::no_proxy_fence)
+          return Message{"",
+                         fmt::format("{} reads {}, which {} wrote with no proxy fence after it",
+                                     subject_of(access.op.agent), name.element_at(offset),
+                                     who(earlier_thread, earlier_block)),
+                         "put fence.proxy.async between the writes and the barrier that follows them",
+                         "it is written here",
+                         name.label(),
+                         static_cast<std::int64_t>(offset)};
+        if (agent != exec::Agent::none && race.conflict == Conflict::plain &&
+            distance != Distance::other_block)
+          return Message{
+              "",
+              fmt::format("{} {} {} while {} may still be {} it", who(warp.thread(race.lane), block.number()),
+                          verb_of(access.op, access.kind != exec::AccessKind::read), name.element_at(offset),
+                          subject_of(agent), earlier_writes ? "writing" : "reading"),
+              fmt::format("the thread that started it must first commit it and wait with {}, and then tell "
+                          "the others by a barrier",
+                          agent == exec::Agent::warpgroup ? "wgmma.wait_group"
+                          : earlier_writes                ? "cp.async.bulk.wait_group"
+                                                          : "cp.async.bulk.wait_group.read"),
+              "it starts here",
+              name.label(),
+              static_cast<std::int64_t>(offset)};
         return Message{
             "",
             fmt::format("{} {} {} and {} {} it, {}", who(warp.thread(race.lane), block.number()),

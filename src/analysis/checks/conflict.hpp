@@ -13,7 +13,8 @@ inline constexpr int clearest_race = 4;
 // What it would be if two accesses to one place were not ordered.
 enum class Conflict : std::uint8_t {
   none,
-  same_value,  // these three are warnings
+  no_proxy_fence,  // these four are warnings; this one is for accesses that are ordered
+  same_value,
   both_volatile,
   no_acquire,
   lockstep,  // volatile, as in code that counts on the lanes of a warp moving together

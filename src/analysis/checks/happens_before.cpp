@@ -12,9 +12,10 @@ using exec::lane_count;
 using exec::Lanes;
 using exec::Scope;
 
-// The members of a block that a clock can speak of: its threads, then its warps, then all of it.
-constexpr std::uint32_t first_warp = 1024;
-constexpr std::uint32_t whole_block = 2047;
+// The members of a block that a clock can speak of: its threads and their agents, then its warps, then all of
+// it.
+constexpr std::uint32_t first_warp = 4096;
+constexpr std::uint32_t whole_block = 8191;
 
 constexpr std::array every_scope{Scope::block, Scope::cluster, Scope::device};
 constexpr std::array without_cluster{Scope::block, Scope::device};
@@ -60,12 +61,12 @@ HappensBefore::HappensBefore(exec::Block& block, Releases& device_releases)
 void HappensBefore::start_block(ClusterOrder& cluster) {
   cluster_ = &cluster;
   releases_[Scope::cluster] = &cluster.releases;
-  if (time_ == 0 && !has_acquired_) return;
+  if (time_ == 0 && !has_acquired_ && !block_.program().has_agent) return;
   std::ranges::fill(warps_, WarpOrder{});
   block_releases_ = {};
   seen_ = {};
   at_barriers_ = {};
-  time_ = floor_ = 0;
+  time_ = floor_ = proxy_fenced_ = 0;
   has_acquired_ = has_taken_lock_ = false;
 }
 
@@ -83,9 +84,10 @@ std::uint64_t HappensBefore::place_of(const exec::Access& access, int lane) cons
 }
 
 bool HappensBefore::covers(const VectorClock& known, const Epoch& then, int then_lane) {
-  return !known.is_empty() && (then.time < known.at(key_of(then.block, whole_block)) ||
-                               then.time < known.at(key_of(then.block, first_warp + then.warp)) ||
-                               then.time < known.at(key_of(then.block, then.warp * lane_count + then_lane)));
+  return !known.is_empty() &&
+         ((then.agent() == exec::Agent::none && then.time < known.at(key_of(then.block, whole_block))) ||
+          then.time < known.at(key_of(then.block, first_warp + then.warp)) ||
+          then.time < known.at(key_of(then.block, then.warp * lane_count + then_lane)));
 }
 
 std::uint64_t HappensBefore::key(std::uint32_t member) const { return key_of(block_.rank(), member); }
@@ -226,6 +228,35 @@ void HappensBefore::publish(const exec::Warp& warp, const exec::Access& access, 
     released.known |= fenced.known;
     released.known |= VectorClock(key(warp.thread(lane)), fenced.time);
     if (ended) released.section = ended;
+  }
+}
+
+std::uint32_t& HappensBefore::groups_of(std::uint32_t warp, int lane, exec::Agent agent) {
+  Thread& own = thread(warp, lane);
+  return agent == exec::Agent::warpgroup ? own.matrix_groups : own.bulk_groups;
+}
+
+// The four warps of a warpgroup share its agent, so the wait of one counts for all.
+Epoch HappensBefore::now(std::uint32_t warp, int lane, exec::Agent agent) {
+  Epoch epoch = now(warp);
+  epoch.time = groups_of(warp, lane, agent);
+  epoch.warp = 32 * static_cast<int>(agent) + (agent == exec::Agent::warpgroup ? warp / 4 * 4 : warp);
+  return epoch;
+}
+
+void HappensBefore::commit_group(const exec::Warp& warp, exec::Agent agent) {
+  warps_[warp.index].time = ++time_;
+  for (const int lane : Lanes{warp.frame.lanes}) ++groups_of(warp.index, lane, agent);
+}
+
+void HappensBefore::await_groups(const exec::Warp& warp, exec::Agent agent, std::uint32_t groups_left) {
+  has_acquired_ = true;
+  for (const int lane : Lanes{warp.frame.lanes}) {
+    const Epoch next = now(warp.index, lane, agent);
+    const std::uint32_t member =
+        agent == exec::Agent::warpgroup ? first_warp + next.warp : next.warp * lane_count + lane;
+    thread(warp.index, lane).seen.acquired |=
+        VectorClock(key(member), next.time - std::min(next.time, groups_left));
   }
 }
 

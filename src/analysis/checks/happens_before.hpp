@@ -9,6 +9,10 @@ namespace warpfit::checks {
 
 // When a warp did something.
 struct Epoch {
+  // Agents count as further warps, whose time is the number of the group that the access belongs to.
+  exec::Agent agent() const { return static_cast<exec::Agent>(warp / 32); }
+  std::uint32_t thread(int lane) const { return warp % 32 * exec::lane_count + lane; }
+
   std::uint32_t block;  // its rank
   std::uint32_t time;
   std::uint8_t warp;
@@ -57,9 +61,12 @@ class HappensBefore {
             static_cast<std::uint8_t>(block_.cluster_rank())};
   }
 
+  Epoch now(std::uint32_t warp, int lane, exec::Agent agent);
+
   // Whether a barrier or a whole warp's __syncwarp lies between, which settles it for all lanes.
   bool is_settled(const Epoch& then, std::uint32_t warp) const {
-    return then.block == block_.rank() && then.time < (then.warp == warp ? warps_[warp].floor : floor_);
+    return then.block == block_.rank() && then.agent() == exec::Agent::none &&
+           then.time < (then.warp == warp ? warps_[warp].floor : floor_);
   }
   // Whether anything else can order two threads.
   bool has_finer_order(std::uint32_t warp) const {
@@ -78,6 +85,13 @@ class HappensBefore {
   // One lane of an atomic or volatile access: first what it reads, then what it writes.
   void observe(const exec::Warp& warp, const exec::Access& access, int lane);
   void publish(const exec::Warp& warp, const exec::Access& access, int lane);
+  void commit_group(const exec::Warp& warp, exec::Agent agent);
+  void await_groups(const exec::Warp& warp, exec::Agent agent, std::uint32_t groups_left);
+  void fence_proxy(const exec::Warp& warp) { proxy_fenced_ = warps_[warp.index].time = ++time_; }
+  // Whether no thread of the block has made a proxy fence since.
+  bool lacks_proxy_fence(const Epoch& then) const {
+    return then.block == block_.rank() && then.time >= proxy_fenced_;
+  }
   void sync_lanes(const exec::Warp& warp, exec::Mask lanes);
   void share_acquired(const exec::Warp& warp, exec::Mask lanes);
   void arrive_at_counted(const exec::Warp& warp, int barrier);
@@ -110,6 +124,8 @@ class HappensBefore {
   struct Thread {
     Seen seen;
     ByScope<Fenced> fenced;
+    std::uint32_t bulk_groups = 0;  // that it has committed
+    std::uint32_t matrix_groups = 0;
     std::optional<CriticalSection> section;
     std::optional<CriticalSection> last_holder;
   };
@@ -127,6 +143,7 @@ class HappensBefore {
   std::uint64_t place_of(const exec::Access& access, int lane) const;
   void add_lanes(VectorClock& known, const exec::Warp& warp, exec::Mask lanes);
   std::uint64_t key(std::uint32_t member) const;
+  std::uint32_t& groups_of(std::uint32_t warp, int lane, exec::Agent agent);
   Thread& thread(std::uint32_t warp, int lane);
   bool was_before_holders_fence(const Thread& own, const Epoch& then, int then_lane) const;
   VectorClock known_to_warp(std::uint32_t warp) const;
@@ -141,6 +158,7 @@ class HappensBefore {
   std::array<VectorClock, exec::barrier_count> at_barriers_;
   std::uint32_t time_ = 0;
   std::uint32_t floor_ = 0;  // the time of the last barrier
+  std::uint32_t proxy_fenced_ = 0;
   bool has_acquired_ = false;
   bool has_taken_lock_ = false;
 };

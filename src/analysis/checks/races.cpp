@@ -22,6 +22,13 @@ std::uint8_t traits_of(const exec::Access& access, bool has_fenced) {
   return traits | is_volatile | (is_write && has_fenced ? may_signal : 0);
 }
 
+// A bulk copy's reads end before its writes do.
+exec::Agent agent_of(const exec::Access& access) {
+  return access.op.agent == exec::Agent::bulk_write && access.kind == AccessKind::read
+             ? exec::Agent::bulk_read
+             : access.op.agent;
+}
+
 bool changes_nothing(const exec::Access& access) {
   if (access.values == nullptr || access.region.allocation == nullptr) return false;
   for (const int lane : exec::Lanes{access.lanes}) {
@@ -68,7 +75,12 @@ class Races::Visit {
         access_(access),
         is_shared_(access.region.allocation == nullptr),
         first_mark_((is_shared_ ? owner_.first_shared_record_ : 1) * lane_count),
-        record_{races.order_.now(warp.index), races.block_.program().index_of(access.op) & 0x7fffff,
+        agent_(agent_of(access)),
+        now_(races.order_.now(warp.index)),
+        record_{agent_ == exec::Agent::none
+                    ? now_
+                    : races.order_.now(warp.index, exec::first_lane(access.lanes), agent_),
+                races.block_.program().index_of(access.op) & 0x7fffff,
                 races.is_library_kernel_ && changes_nothing(access),
                 traits_of(access, races.order_.has_fenced(warp.index))},
         has_finer_order_(races.order_.has_finer_order(warp.index)),
@@ -123,6 +135,7 @@ class Races::Visit {
     Distance distance;
     Conflict conflict;
     bool is_settled;
+    bool lacks_proxy_fence = false;
   };
 
   bool is_scattered() const {
@@ -153,9 +166,19 @@ class Races::Visit {
     known.number = number;
     known.record = is_shared_ ? owner_.shared_records_[number - owner_.first_shared_record_]
                               : races_.shadow_.record(number);
-    known.distance = distance_between(known.record.epoch, record_.epoch);
+    known.distance = distance_between(known.record.epoch, now_);
     known.conflict = conflict_between(known.record.traits, record_.traits, known.distance, is_shared_);
     known.is_settled = races_.order_.is_settled(known.record.epoch, warp_.index);
+    if (agent_ != exec::Agent::none) look_up_for_agent(known);
+  }
+
+  [[gnu::noinline]] void look_up_for_agent(Earlier& known) const {
+    const Epoch& then = known.record.epoch;
+    const exec::Op& op = races_.block_.program().ops[known.record.op];
+    known.is_settled |= agent_ == exec::Agent::warpgroup && then.warp == record_.epoch.warp &&
+                        then.block == now_.block && then.time <= record_.epoch.time;
+    known.lacks_proxy_fence = is_shared_ && (known.record.traits & writes) != 0 &&
+                              op.action == exec::Action::store && races_.order_.lacks_proxy_fence(then);
   }
 
   // Says whether the mark happens before this lane, and notes a race where it must but does not.
@@ -163,6 +186,7 @@ class Races::Visit {
     const int then_lane = static_cast<int>(mark % lane_count);
     if (access_.op.order.is_read_only && (then.record.traits & writes) != 0 && !then.record.changes_nothing)
       note({Conflict::read_only, then.record, then_lane, lane});
+    if (then.lacks_proxy_fence) note({Conflict::no_proxy_fence, then.record, then_lane, lane});
     if (then.is_settled || (then.distance == Distance::same_warp && then_lane == lane)) return true;
     const Ordered ordered = has_finer_order_
                                 ? races_.order_.finer_order(then.record.epoch, then_lane, warp_.index, lane)
@@ -273,6 +297,8 @@ class Races::Visit {
   const exec::Access& access_;
   const bool is_shared_;
   const Mark first_mark_;
+  const exec::Agent agent_;
+  const Epoch now_;
   const AccessRecord record_;
   bool has_finer_order_;
   const bool observes_;
@@ -369,7 +395,16 @@ void Races::on_fence(const exec::Warp& warp, const exec::Op& op) {
   order_.fence(warp, order);
 }
 
+void Races::on_agent(const exec::Warp& warp, const exec::Op& op) {
+  if (op.action == exec::Action::proxy_fence) return order_.fence_proxy(warp);
+  if (op.action == exec::Action::commit_group) return order_.commit_group(warp, op.agent);
+  const auto groups_left = static_cast<std::uint32_t>(op.source->in[0].bits);
+  order_.await_groups(warp, op.agent, groups_left);
+  if (op.agent == exec::Agent::bulk_write) order_.await_groups(warp, exec::Agent::bulk_read, groups_left);
+}
+
 void Races::on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) {
+  if (exchange.kind == exec::Collective::converge) return;
   // Shuffles and votes do not order memory. But one lane may acquire for all, as in cooperative groups.
   if (exchange.kind != exec::Collective::sync) order_.share_acquired(warp, exchange.lanes);
   for (exec::Mask left = exchange.kind == exec::Collective::sync ? exchange.lanes : 0; left != 0;) {
@@ -386,7 +421,7 @@ void Races::on_arrival(const exec::Warp& warp, const exec::Op& /*op*/, int barri
 void Races::on_opening(int barrier, bool is_stuck) {
   if (block_.barrier(barrier).threads != 0 && !is_stuck) return order_.open_counted(barrier);
   order_.open_for_all();
-  if (!is_visited_) forget_shared();
+  if (!is_visited_ && !block_.program().has_agent) forget_shared();
 }
 
 void Races::on_cluster_barrier(const exec::Warp& warp, const exec::Op& op) {

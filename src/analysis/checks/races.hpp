@@ -18,6 +18,7 @@ class Races final : public exec::Observer {
     on_access(warp, destination);
   }
   void on_fence(const exec::Warp& warp, const exec::Op& op) override;
+  void on_agent(const exec::Warp& warp, const exec::Op& op) override;
   void on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) override;
   void on_arrival(const exec::Warp& warp, const exec::Op& op, int barrier) override;
   void on_opening(int barrier, bool is_stuck) override;

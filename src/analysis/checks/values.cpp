@@ -221,8 +221,15 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
     case Action::column:
     case Action::map_shared:
     case Action::divide: return propagate(warp, op);
+    case Action::transpose: return follow_transposition(warp, op);
     case Action::exchange:
+    case Action::multiply:
     case Action::call: return;
+    case Action::locate:
+      for (const Operand& input : op.in)
+        use(warp, op, input, Use::addresses,
+            op.matrix ? exec::all_lanes : exec::all_lanes >> (exec::lane_count - 8 * op.out.size()));
+      break;
     case Action::branch:
     case Action::barrier:
       for (const Operand& input : op.in) use(warp, op, input, Use::decides, exec::all_lanes);
@@ -267,7 +274,9 @@ void Values::on_undefined(const Warp& warp, const Op& op, Mask lanes) {
 }
 
 void Values::on_exchange(const Warp& warp, const exec::Exchange& exchange) {
-  if (exchange.kind == exec::Collective::sync || (exchange.reads_absent == 0 && !block_.is_watched())) return;
+  if (exchange.kind == exec::Collective::sync || exchange.kind == exec::Collective::converge ||
+      (exchange.reads_absent == 0 && !block_.is_watched()))
+    return;
   WarpTaints& taints = warps_[warp.index];
   exec::PerLane<Taint> given{};
   Mask tainted = 0;

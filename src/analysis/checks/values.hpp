@@ -31,6 +31,7 @@ class Values final : public exec::Observer {
   void on_wrap(const exec::Warp& warp, const exec::Op& op, exec::Mask lanes) override;
   void on_undefined(const exec::Warp& warp, const exec::Op& op, exec::Mask lanes) override;
   void on_float(const exec::Warp& warp, const exec::Op& op, const exec::NonFinite& results) override;
+  void on_product(const exec::Warp& warp, const exec::Op& op, const exec::Product& product) override;
   void on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) override;
   void on_pass(const exec::Warp& warp, const exec::Operand& from, std::uint32_t to_row) override;
 
@@ -75,6 +76,15 @@ class Values final : public exec::Observer {
   void store_nan(const Reason& reason, const exec::Allocation* allocation, std::uint32_t bytes,
                  std::uint64_t bits);
 
+  // values_in_matrices.cpp
+  Taint worse(Taint one, Taint other) const { return one == 0 || (is_mild(one) && other != 0) ? other : one; }
+  Taint of_halves(Taint low, Taint high) const;
+  void follow_transposition(const exec::Warp& warp, const exec::Op& op);
+  std::vector<Taint> taints_in(const exec::Warp& warp, const exec::Op& op, const exec::MatrixOperand& operand,
+                               const std::vector<std::uint32_t>& addresses);
+  Taint if_not_finite(const exec::Warp& warp, const exec::Op& op, const exec::Product& product, int lane,
+                      int cell, Taint given);
+
   // values_in_memory.cpp
   Values& owner_of(const exec::Region& region);
   Taint adopt(const Values& other, Taint taint);
@@ -102,8 +112,9 @@ class Values final : public exec::Observer {
   std::map<const char*, bool> is_library_;                // by file
   std::map<std::uint64_t, std::uint32_t> element_bytes_;  // by serial
   std::vector<WarpTaints> warps_;
-  std::vector<Taint> shared_;                      // by byte
-  exec::PerLane<std::array<Taint, 16>> copied_{};  // by byte, between the two halves of a cp.async
+  std::vector<Taint> shared_;                            // by byte
+  exec::PerLane<std::array<Taint, 16>> copied_{};        // by byte, between the two halves of a cp.async
+  std::unordered_map<std::uint32_t, Taint> in_factors_;  // by address, of what the wgmma in hand has read
   std::array<std::pair<std::uint64_t, const exec::Op*>, 16> known_writers_{};  // by serial
 };
 

@@ -136,6 +136,12 @@ void Values::follow_read(const Warp& warp, const Access& access) {
     if (op.is_copy()) {
       for (std::uint32_t byte = 0; byte < access.bytes; ++byte)
         copied_[lane][byte] = taint_in_memory(warp, access, lane, byte, 1);
+    } else if (op.action == exec::Action::multiply) {
+      for (std::uint32_t byte = 0; byte < access.bytes; byte += element) {
+        if (const Taint taint = taint_in_memory(warp, access, lane, byte, element); taint != 0)
+          in_factors_[static_cast<std::uint32_t>(access.region.address + access.offsets[lane]) + byte] =
+              taint;
+      }
     } else if (access.kind == AccessKind::read) {
       for (std::uint32_t index = 0; index < op.out.size(); ++index)
         warps_[warp.index].set(warp.first_row + op.out[index].row, lane,
@@ -185,7 +191,8 @@ Taint Values::stored_taint(const Warp& warp, const Access& access, int lane, std
   const bool is_whole_struct =
       region.space == Space::local && region.bytes > 8 && region.object->source.element_bytes == region.bytes;
   if (is_whole_struct && reason.region.space == Space::shared &&
-      reason.op->source->place == access.op.source->place && !region.object->source.name.empty())
+      reason.op->source->place == access.op.source->place && !region.object->source.name.empty() &&
+      !findings_.is_in_library(access.op))
     reason.copy = region.object;
   return taint;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "exec/tensor_core.hpp"
+
 namespace warpfit::counts {
 namespace {
 
@@ -50,6 +52,20 @@ Cost of_computation(const exec::Op& op) {
                                                            : of_integers(op);
 }
 
+Cost of_multiplication(const exec::Multiplication& form) {
+  const auto [m, n, k] = form.shape();
+  const bool is_warpgroups = form.family == exec::Multiplication::Family::wgmma;
+  const ptx::Element factor = form.a.fragment.element;
+  const int bits = !is_warpgroups && (factor == ptx::Element::e4m3 || factor == ptx::Element::e5m2)
+                       ? 16
+                       : ptx::bits_in(factor);
+  // The unit is m16n8k16 of f16, which takes wgmma one cycle.
+  const float units = static_cast<float>(m * n * k * bits) / (16 * 8 * 16 * 16);
+  if (is_warpgroups) return {1, 0, 0, 4 * units, units};
+  const float cycles = units * (bits == 64 ? 4.F : 1.5F);
+  return {std::max(units, 1.F), 0, 0, 27 + 4 * cycles, cycles};
+}
+
 Cost cost_of(const exec::Op& op) {
   switch (op.action) {
     case Action::compute:
@@ -67,7 +83,10 @@ Cost cost_of(const exec::Op& op) {
         return free_of_charge;
       return {1, 0, 0, 30};
     case Action::atomic: return {1, 0, 0, 60};
-    case Action::exchange: return {1, 0, 0, 25};
+    case Action::exchange: return op.mode.variant != 0 ? free_of_charge : Cost{1, 0, 0, 25};
+    case Action::multiply: return of_multiplication(op.matrix->multiplication);
+    case Action::locate:
+    case Action::transpose: return free_of_charge;
     case Action::branch: return op.source->is_guard ? free_of_charge : Cost{};
     case Action::frame_address: return free_of_charge;
     default: return {};
@@ -80,7 +99,10 @@ std::vector<Cost> costs_of(const exec::Program& program) {
   std::vector<Cost> costs;
   for (const exec::Op& op : program.ops) {
     // What lowering put before an instruction, such as an address's offset, is part of it.
-    if (!costs.empty() && (&op - 1)->source->ordinal == op.source->ordinal) costs.back() = free_of_charge;
+    // The pieces of a matrix are each an access.
+    if (!costs.empty() && (&op - 1)->source->ordinal == op.source->ordinal &&
+        (&op - 1)->action != Action::load && (&op - 1)->action != Action::store)
+      costs.back() = free_of_charge;
     costs.push_back(cost_of(op));
   }
   return costs;

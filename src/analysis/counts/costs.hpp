@@ -11,7 +11,8 @@ struct Cost {
   float issue_slots = 1;
   float double_slots = 0;
   float special_slots = 0;
-  float latency = 4;  // in cycles
+  float latency = 4;        // in cycles
+  float tensor_cycles = 0;  // of an H100's SM
 };
 
 // For each op of the program.

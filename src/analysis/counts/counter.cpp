@@ -132,7 +132,10 @@ void Counter::on_access(const exec::Warp& warp, const exec::Access& access) {
   }
   warps_[warp.index].works |= access.kind != AccessKind::read;
   if (space == ptx::Space::global) return count_global(warp, access, counts);
-  const Wavefronts wavefronts = wavefronts_of(access);
+  // The tensor cores of a warpgroup share what they read, in an order of their own.
+  if (access.op.action == Action::multiply && warp.index % 4 != 0) return;
+  Wavefronts wavefronts = wavefronts_of(access);
+  if (access.op.action == Action::multiply) wavefronts.taken = wavefronts.ideal;
   ++counts.shared_requests;
   counts.wavefronts += wavefronts.taken;
   counts.ideal_wavefronts += wavefronts.ideal;

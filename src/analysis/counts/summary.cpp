@@ -162,7 +162,8 @@ Profile summarise(const exec::Job& job, std::span<const Stratum> strata, const S
     work.double_slots += counts.double_slots = counts.instructions * costs[index].double_slots;
     if (op.action == exec::Action::atomic) counts.atomics = counts.requests;
     work.special_slots += counts.instructions * costs[index].special_slots;
-    if (op.action == exec::Action::exchange) work.l1_cycles += counts.instructions;
+    work.tensor_cycles += counts.instructions * costs[index].tensor_cycles;
+    if (op.action == exec::Action::exchange && op.mode.variant == 0) work.l1_cycles += counts.instructions;
     profile.reads_grid_size |=
         op.action == exec::Action::special && exec::choice_of<exec::Special>(op) == exec::Special::grid_size;
     // What costs nothing is no instruction on the GPU, and must not weigh on the mean of active lanes.

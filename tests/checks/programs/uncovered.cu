@@ -2,15 +2,15 @@
 
 extern "C" int cublasCreate_v2(void** handle);
 
-__global__ void transpose(unsigned* tile) {
-  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(tile[threadIdx.x]));
+__global__ void video(unsigned* data) {
+  asm volatile("vmad.u32.u32.u32.po %0, %0, %0, %0;" : "+r"(data[threadIdx.x]));
 }
 
 __global__ void count(long long* out, long long n) {
   for (long long i = 0; i < n; ++i) *out = i;
 }
 
-void instruction(bool) { transpose<<<1, 32>>>(filled(32, 0U)); }
+void instruction(bool) { video<<<1, 32>>>(filled(32, 0U)); }
 void library(bool) { cublasCreate_v2(nullptr); }
 void call(bool) { cudaIpcGetMemHandle(nullptr, nullptr); }
 void long_loop(bool) { count<<<1, 1>>>(unwritten<long long>(1), 1LL << 50); }
