@@ -1,5 +1,7 @@
 #include "build/cpu_build.hpp"
 
+#include <fmt/ranges.h>
+
 #include <regex>
 #include <set>
 #include <thread>
@@ -34,7 +36,13 @@ std::string missing_functions(const Symbols& symbols) {
   static const std::regex needs_gpu(
       "(__cuda|cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|nccl|nvrtc|nvjpeg|nvml|npp[is]?)["
       "A-Z]\\w*");
-  std::string code = "void warpfit_not_covered(const char*);\nvoid** __cudaRegisterFatBinary(void*);\n";
+  static const std::regex is_runtime("(__cuda|cuda|cu|nvrtc|nvml)[A-Z]\\w*");
+  // Whatever its parameters are, the pointers among them lie in these registers and words of the stack.
+  constexpr int words = 24;
+  std::string code =
+      "long warpfit_skip_call(const char*, const long*, int, int);\nvoid** __cudaRegisterFatBinary(void*);\n";
+  std::vector<std::string> parameters;
+  for (int word = 0; word < words; ++word) parameters.push_back(fmt::format("p{}", word));
   const auto launches_with = [&](const std::string& suffix) {
     return symbols.undefined.contains("__cudaLaunchKernel" + suffix) ||
            symbols.undefined.contains("cudaLaunchKernel" + suffix);
@@ -55,7 +63,11 @@ std::string missing_functions(const Symbols& symbols) {
           "__attribute__((ifunc(\"find_{1}\")));\n",
           plain, name);
     } else {
-      code += fmt::format("void {}(void) {{ warpfit_not_covered(\"{}\"); }}\n", name, plain);
+      code += fmt::format(
+          "long {}(long {}) {{ const long all[] = {{{}}}; return warpfit_skip_call(\"{}\", all, {}, {:d}); "
+          "}}\n",
+          name, fmt::join(parameters, ", long "), fmt::join(parameters, ", "), plain, words,
+          !std::regex_match(name, is_runtime));
     }
   }
   return code;

@@ -97,7 +97,7 @@ void Memory::release(Allocation& allocation) {
 void Memory::renew(Allocation& allocation) {
   give_storage(allocation);
   device_bytes_ += allocation.bytes;
-  allocation.is_freed = false;
+  allocation.is_freed = allocation.is_unknown = false;
   allocation.serial = ++serials_;
   allocation.written = WrittenBytes(allocation.bytes);
 }

@@ -27,6 +27,7 @@ struct Allocation {
   std::byte* data = nullptr;
   int device = 0;
   bool is_freed = false;
+  bool is_unknown = false;    // a command that was skipped may have written it
   bool is_renewable = false;  // so its address is never given to another
   ptx::SourceName source;     // of a variable
   WrittenBytes written;

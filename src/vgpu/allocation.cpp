@@ -53,6 +53,7 @@ void deallocate(exec::Allocation& allocation) {
   VirtualGpu& state = gpu();
   state.pooled.erase(allocation.address);
   state.held_by_graphs.erase(allocation.address);
+  state.lent.erase(allocation.address);
   state.fresh.erase(&allocation);
   state.nans.erase(allocation.serial);
   state.log.forget(allocation);

@@ -129,9 +129,4 @@ void end_program(const std::string& why) {
   _exit(exit_incomplete);
 }
 
-void not_covered(const std::string& what) {
-  end_program("the program uses " + what +
-              ", which warpfit cannot run without a GPU; nothing after that was checked");
-}
-
 }  // namespace warpfit::vgpu

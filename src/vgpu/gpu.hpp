@@ -70,6 +70,8 @@ struct VirtualGpu {
   std::set<std::uint64_t> pooled;                        // the addresses of stream-ordered allocations
   std::set<std::uint64_t> held_by_graphs;  // those that a graph's run allocated, and nothing has freed
   std::map<exec::Allocation*, int> fresh;  // managed memory that is not all written, with the launches since
+  std::set<std::uint64_t> lent;  // the addresses of buffers that were given to a library that is skipped
+  bool has_unknown_memory = false;
   std::atomic<Status> sticky_error = Status::success;  // after a kernel has failed, every call does
 };
 

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "analysis/checks/findings.hpp"
+
 namespace warpfit::vgpu {
 
 namespace {
@@ -49,7 +53,8 @@ bool LaunchLog::begin(const Launch& launch) {
   return *running_ == known && !sum.has_more_shapes;
 }
 
-std::size_t LaunchLog::add(const Launch& launch, bool is_kept_apart) {
+std::size_t LaunchLog::add(Launch launch, bool is_kept_apart) {
+  for (Finding& finding : launch.findings) soften(finding);
   const std::size_t entry = entry_for(launch, is_kept_apart);
   auto& [sum, record, is_provisional] = entries_[entry];
   const bool is_first = sum.totals.count == 0;
@@ -68,7 +73,10 @@ void LaunchLog::add_so_far(const std::vector<Finding>& findings) {
   Entry& entry = entries_[*running_];
   Launch so_far = entry.sum;
   bool has_news = false;
-  for (const Finding& finding : findings) has_news |= merge_finding(so_far.findings, finding);
+  for (Finding finding : findings) {
+    soften(finding);
+    has_news |= merge_finding(so_far.findings, finding);
+  }
   if (has_news) writer_.replace(entry.record, so_far);
   entry.is_provisional |= has_news;
 }
@@ -88,7 +96,15 @@ void LaunchLog::add_problem(const std::string& problem) {
   if (problems_.insert(without_numbers(problem)).second) writer_.add_problem(problem);
 }
 
-void LaunchLog::add(const Finding& finding) {
+void LaunchLog::soften(Finding& finding) const {
+  using enum FindingId;
+  const bool is_wild = finding.id == out_of_bounds && finding.has_thread && finding.buffer.empty();
+  const std::array ids{stream_race, api_error, invalid_launch, uninitialized_read, hang};
+  if (doubts_host_ && (is_wild || std::ranges::count(ids, finding.id) != 0)) checks::make_doubtful(finding);
+}
+
+void LaunchLog::add(Finding finding) {
+  soften(finding);
   if (merge_finding(findings_, finding)) writer_.add(finding);
 }
 

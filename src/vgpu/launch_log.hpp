@@ -17,15 +17,19 @@ class LaunchLog {
   bool begin(const Launch& launch);
 
   // Gives its entry. With `is_kept_apart`, that is for its shape alone, however many the kernel has.
-  std::size_t add(const Launch& launch, bool is_kept_apart = false);
+  std::size_t add(Launch launch, bool is_kept_apart = false);
 
   // Of the launch that has begun, so that they outlive it.
   void add_so_far(const std::vector<Finding>& findings);
 
   void add_problem(const std::string& problem);
 
+  // A call was skipped, or unknown values have reached the host. What that could cause is doubtful from now
+  // on.
+  void doubt_host() { doubts_host_ = true; }
+
   // Of a call of the host's.
-  void add(const Finding& finding);
+  void add(Finding finding);
 
   // A NaN has reached the host, at this line.
   void add(const checks::NanOrigin& origin, const SourceLine& site);
@@ -47,6 +51,7 @@ class LaunchLog {
   };
 
   std::size_t entry_for(const Launch& launch, bool is_kept_apart);
+  void soften(Finding& finding) const;
   void add_to(std::size_t entry, Finding finding);
 
   TraceWriter& writer_;
@@ -56,6 +61,7 @@ class LaunchLog {
   std::map<std::uint64_t, std::pair<std::size_t, checks::Output>> outputs_;  // by serial
   std::set<std::string> problems_;
   std::vector<Finding> findings_;
+  bool doubts_host_ = false;
 };
 
 }  // namespace warpfit::vgpu

@@ -11,6 +11,7 @@
 #include "vgpu/gpu.hpp"
 #include "vgpu/host_view.hpp"
 #include "vgpu/optimised_code.hpp"
+#include "vgpu/skipping.hpp"
 
 namespace warpfit::vgpu {
 
@@ -68,15 +69,20 @@ class GridWorkspace {
   exec::Allocation* allocation_;
 };
 
-// Goes on as a GPU would after an assertion or a trap. After any other stop, the results mean nothing.
-void act_on_end(const Launch& record, const exec::Outcome& outcome, std::uint64_t blocks) {
+// Goes on as a GPU would after an assertion or a trap, and without the results of what cannot be run. After
+// any other stop, the results mean nothing.
+void act_on_end(const KernelLaunch& launch, const exec::Outcome& outcome, std::uint64_t blocks,
+                bool is_doubtful) {
   std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout);
-  if (outcome.stop && (outcome.stop->reason == Reason::assertion || outcome.stop->reason == Reason::trap)) {
+  if (outcome.stop && gpu().request.checks && (outcome.stop->reason == Reason::unsupported || is_doubtful)) {
+    mark_outputs_unknown(launch);
+  } else if (outcome.stop &&
+             (outcome.stop->reason == Reason::assertion || outcome.stop->reason == Reason::trap)) {
     gpu().sticky_error =
         outcome.stop->reason == Reason::assertion ? Status::assertion_failed : Status::launch_failed;
   } else if (outcome.stop || outcome.blocks_run < blocks) {
-    end_program(fmt::format("the program was ended at {}, so nothing after it was checked",
-                            parse_signature(record.symbol).name));
+    end_program(
+        fmt::format("the program was ended at {}, so nothing after it was checked", launch.kernel->name));
   }
 }
 
@@ -121,7 +127,9 @@ void run_unchecked(const KernelLaunch& launch, Launch record, const exec::Job& j
   if (outcome.stop)
     state.log.add_problem(
         fmt::format("{} did not run to its end; check it to see why", parse_signature(record.symbol).name));
-  act_on_end(record, outcome, job.shape.blocks());
+  const bool is_doubtful = has_unknown_input(launch);
+  if (is_doubtful) mark_outputs_unknown(launch);
+  act_on_end(launch, outcome, job.shape.blocks(), is_doubtful);
 }
 
 // Memory of another GPU is out of a kernel's reach until peer access is enabled.
@@ -196,7 +204,7 @@ void run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
   record.totals.blocks = job.shape.blocks();
   checks::add_to(record, verdict);
   // Beside another error, they would most likely follow from it.
-  if (!verdict.has_error)
+  if (!verdict.has_error && !verdict.is_doubtful)
     record.findings.insert(record.findings.end(), when_optimised.begin(), when_optimised.end());
   check_peers(task, job, verdict.accesses, record);
   const std::size_t entry = state.log.add(record);
@@ -209,7 +217,13 @@ void run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
   if (verdict.has_error) mark_arguments_initialized(job.parameters);
   const std::uint64_t blocks = exec::blocks_to_run(job);
   if (blocks < job.shape.blocks()) std::ranges::for_each(state.memory.live_allocations(), mark_initialized);
-  act_on_end(record, verdict.outcome, blocks);
+  for (const checks::PageAccess& access : verdict.accesses) {
+    if (verdict.reads_unknown && is_write(access.touch) && !access.allocation->is_unknown)
+      mark_unknown(*access.allocation);
+  }
+  // With other values, it might have written elsewhere.
+  if (verdict.is_doubtful) mark_outputs_unknown(launch);
+  act_on_end(launch, verdict.outcome, blocks, verdict.is_doubtful);
 }
 
 Status status_of(const Refusal& refusal) {

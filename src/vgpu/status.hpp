@@ -49,8 +49,9 @@ inline void require(bool condition, Status status = Status::invalid_value) {
   if (!condition) throw Failure{status};
 }
 
-// These end the program, with a report that says why.
+// With a report that says why.
 [[noreturn]] void end_program(const std::string& why);
+// Makes the call in hand fail, and all memory unknown.
 [[noreturn]] void not_covered(const std::string& what);
 
 }  // namespace warpfit::vgpu

@@ -4,6 +4,7 @@
 
 #include "vgpu/host_buffers.hpp"
 #include "vgpu/host_view.hpp"
+#include "vgpu/skipping.hpp"
 
 namespace warpfit::vgpu {
 namespace {
@@ -92,6 +93,14 @@ void follow_nans(const Side& to, const Side& from, const Extent& extent, const S
   });
   if (is_among && to.is_on_device()) gpu().nans[to.allocation->serial] = origin->second;
   if (is_among && !to.is_on_device()) gpu().log.add(origin->second, site);
+}
+
+// With no source, for a fill.
+void follow_unknown(const Side& to, const exec::Allocation* from, const Extent& extent) {
+  if (from != nullptr && from->is_unknown)
+    return to.allocation != nullptr ? mark_unknown(*to.allocation) : gpu().log.doubt_host();
+  if (to.allocation != nullptr && extent.width * extent.height * extent.depth >= to.allocation->bytes)
+    to.allocation->is_unknown = false;
 }
 
 void move_bytes(const Side& to, const Side& from, const Extent& extent, const SourceLine& site) {
@@ -185,6 +194,7 @@ void run(const Copy& copy, const Task& task) {
   const Side to = locate(copy.to, copy.extent, copy.is_to_device, Moment::running, site);
   const Side from = locate(copy.from, copy.extent, copy.is_from_device, Moment::running, site);
   move_bytes(to, from, copy.extent, site);
+  follow_unknown(to, from.allocation, copy.extent);
   checks::Accesses accesses;
   add_rows(accesses, from, copy.extent, checks::Touch::read);
   add_rows(accesses, to, copy.extent, checks::Touch::write);
@@ -199,6 +209,7 @@ void run(const Fill& fill, const Task& task) {
   checks::Accesses accesses;
   add_rows(accesses, side, fill.extent, checks::Touch::write);
   note_accesses({checks::Actor::Kind::fill, task.step, task.command.site}, accesses);
+  follow_unknown(side, nullptr, fill.extent);
   const std::size_t width = fill.extent.width;
   for_each_row(fill.extent, [&](std::size_t row, std::size_t layer) {
     std::byte* const data = side.data(row, layer);

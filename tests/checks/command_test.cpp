@@ -166,18 +166,37 @@ TEST(Check, StopsALongLaunchSoonAfterAFaultInItsLastBlock) {
 
 TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
   const auto output_of = [](const char* name) {
-    const Finished finished = warpfit({"check", "--max-instructions", "100000", test_program("uncovered.cu"),
-                                       "-lcublas", "--", name, "faulty"});
+    const Finished finished = warpfit(
+        {"check", "--max-instructions", "100000", test_program("uncovered.cu"), "--", name, "faulty"});
     EXPECT_EQ(finished.exit_code, 3) << finished.output << finished.errors;
     return finished.output;
   };
   EXPECT_THAT(output_of("instruction"),
               testing::ContainsRegex("cannot run `vmad[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
-  EXPECT_THAT(output_of("library"), HasSubstr("uses cublasCreate_v2"));
+  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftExecC2C"));
   EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
   EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));
   EXPECT_THAT(output_of("crash"), HasSubstr("exit code 134"));
   EXPECT_THAT(output_of("no_launch"), HasSubstr("launched no kernel"));
+}
+
+TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
+  const auto findings_of = [](const char* twin, int exit_code) {
+    const json report =
+        warpfit_json({"check", test_program("uncovered.cu"), "--", "goes_on", twin}, exit_code);
+    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftExecC2C"));
+    EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `vmad"));
+    Words found;
+    for (const json& launch : report.at("launches")) {
+      for (const json& finding : launch.at("findings"))
+        found.push_back(finding.at("id").get<std::string>() + " " +
+                        finding.at("severity").get<std::string>());
+    }
+    return found;
+  };
+  EXPECT_THAT(findings_of("fixed", 3), testing::ElementsAre("race warning"));
+  EXPECT_THAT(findings_of("faulty", 1),
+              testing::ElementsAre("race warning", "out-of-bounds error", "race error"));
 }
 
 TEST(Check, GoesOnWhileTheProgramExits) {

@@ -54,6 +54,7 @@ class Checks final : public exec::ObserverFactory {
     findings_.clear();
     writers_.ops.clear();
     writers_.nans.clear();
+    writers_.reads_unknown = false;
     early_.clear();
     if (context_.footprint != nullptr) context_.footprint->clear();
     shadow_ = std::make_unique<ShadowMemory>();
@@ -88,6 +89,8 @@ class Checks final : public exec::ObserverFactory {
       verdict.outputs[address] = {findings_.finding_at(*op), name_of(job_, *job_.memory.near(address), 0),
                                   job_.shape, counts_among(job_)};
     if (context_.lists_accesses) verdict.accesses = accesses_in(*shadow_, job_.program.has_strong_access);
+    verdict.reads_unknown = writers_.reads_unknown;
+    verdict.is_doubtful = findings_.doubts_any();
     verdict.early_accesses = early_.all();
     for (auto& [serial, first] : writers_.nans)
       (serial == Writers::printed ? verdict.printed_nan.emplace() : verdict.nans[serial]) =
@@ -109,7 +112,10 @@ class Checks final : public exec::ObserverFactory {
     if (shadow_->is_exhausted())
       return "it makes more accesses than the race check can remember, so later races are missed";
     const std::uint64_t blocks = job_.shape.blocks();
-    if (outcome.blocks_run == blocks) return "";
+    if (outcome.blocks_run == blocks)
+      return findings_.doubts_any()
+                 ? "its branches or addresses depend on the results of a command that was skipped"
+                 : "";
     if (is_sampled() && outcome.blocks_run == exec::blocks_to_run(job_)) {
       if (volume(job_.cluster) > 1)
         return fmt::format("--sample ran {} of {} blocks, in whole clusters", outcome.blocks_run, blocks);

@@ -30,6 +30,8 @@ struct Verdict {
   Accesses early_accesses{};
   NanOrigins nans{};  // that it stored, where `launch` is SIZE_MAX for its own
   std::optional<NanOrigin> printed_nan{};
+  bool reads_unknown = false;  // memory that a skipped command may have written
+  bool is_doubtful = false;    // such a value decided a branch or an address
 };
 
 class Footprint;

@@ -9,6 +9,11 @@
 
 namespace warpfit::checks {
 
+void make_doubtful(Finding& finding) {
+  if (std::exchange(finding.severity, Severity::warning) == Severity::error)
+    finding.message += "; this may only follow from what was skipped";
+}
+
 bool Findings::is_library(std::string_view file) const {
   return is_library_file(file, options_.library_roots);
 }
@@ -50,7 +55,9 @@ void Findings::add(std::uint64_t block, std::uint64_t rank, const Occurrence& oc
 
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_[{std::min(line, second), std::max(line, second), occurrence.id}];
-  const std::tuple order{-static_cast<int>(occurrence.severity), -occurrence.clarity, rank};
+  const bool is_doubtful = doubted_.contains(block);
+  const std::tuple order{-static_cast<int>(is_doubtful ? Severity::warning : occurrence.severity),
+                         -occurrence.clarity, rank};
   const auto kind = [](const auto& tuple) { return std::pair(std::get<0>(tuple), std::get<1>(tuple)); };
   if (kind(order) > kind(entry.order)) return;
   if (kind(order) < kind(entry.order)) entry = {};
@@ -77,6 +84,7 @@ void Findings::add(std::uint64_t block, std::uint64_t rank, const Occurrence& oc
   finding.offset = text.offset;
   finding.remedy = text.remedy;
   finding.length_parameter = text.length_parameter;
+  if (is_doubtful) make_doubtful(finding);
   if (is_new && on_news_) on_news_(all());
 }
 
@@ -85,7 +93,13 @@ void Findings::explain(FindingId id, const exec::Op& op) {
   explained_.emplace(id, line_of(op));
 }
 
+void Findings::doubt(std::uint64_t block) {
+  const std::scoped_lock lock(mutex_);
+  doubted_.insert(block);
+}
+
 void Findings::clear() {
+  doubted_.clear();
   entries_.clear();
   explained_.clear();
 }

@@ -32,6 +32,9 @@ struct Message {
   int length_parameter = -1;
 };
 
+// For a finding that the missing results of a skipped command could have caused: it becomes a warning.
+void make_doubtful(Finding& finding);
+
 // Gathers the occurrences of a launch into one fault for each cause, whatever order they come in.
 class Findings {
  public:
@@ -47,6 +50,9 @@ class Findings {
   }
   // Says that findings of this id at this op follow from another.
   void explain(FindingId id, const exec::Op& op);
+  // An unknown value has steered this block, so its later findings are doubtful.
+  void doubt(std::uint64_t block);
+  bool doubts_any() const { return !doubted_.empty(); }
   void clear();
 
   // In the order of their lines.
@@ -84,6 +90,7 @@ class Findings {
   mutable std::recursive_mutex mutex_;
   std::map<Key, Entry> entries_;
   std::set<std::pair<FindingId, Line>> explained_;
+  std::set<std::uint64_t> doubted_;
 };
 
 }  // namespace warpfit::checks

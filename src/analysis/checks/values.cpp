@@ -50,7 +50,9 @@ Values::Values(exec::Block& block, Findings& findings, Writers& writers)
 }
 
 void Values::on_block_start() {
-  reasons_.assign(never_written + 1, {});
+  reasons_.assign(unknown + 1, {});
+  reasons_[unknown].kind = Reason::Kind::unknown;
+  is_steered_ = false;
   last_reasons_.clear();
   derived_.clear();
   stored_nans_.clear();
@@ -83,6 +85,10 @@ Taint Values::taint_of(const Warp& warp, const Operand& operand, int lane) const
 }
 
 void Values::report(Taint taint, const Op& user, Use how) {
+  if (taint == unknown) {
+    if (how != Use::leaves && !std::exchange(is_steered_, true)) findings_.doubt(block_.number());
+    return;
+  }
   const Reason& reason = reasons_[taint];
   const auto add = [&](FindingId id, const std::function<Message()>& word) {
     findings_.add(block_,

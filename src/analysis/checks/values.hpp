@@ -12,6 +12,7 @@ struct Writers {
   static constexpr std::uint64_t printed = 0;
 
   const NanOrigins& earlier_nans;
+  std::atomic<bool> reads_unknown = false;
   std::mutex mutex{};
   std::map<std::uint64_t, const exec::Op*> ops{};  // the first that writes each buffer, by its address
   std::map<std::uint64_t, std::pair<std::uint64_t, NanOrigin>> nans{};  // by serial, with the block's rank
@@ -46,7 +47,15 @@ class Values final : public exec::Observer {
   };
 
   struct Reason {
-    enum class Kind : std::uint8_t { unwritten, absent, divided_by_zero, not_finite, wrapped, off_row } kind;
+    enum class Kind : std::uint8_t {
+      unwritten,
+      absent,
+      divided_by_zero,
+      unknown,
+      not_finite,
+      wrapped,
+      off_row
+    } kind;
     const exec::Op* op;
     std::uint32_t thread;
     std::uint64_t detail = 0;  // an offset into the region or the row, the absent lane, or 1 for a NaN
@@ -101,10 +110,12 @@ class Values final : public exec::Observer {
   void mark_written(const exec::Access& access);
 
   static constexpr Taint never_written = 1;
+  static constexpr Taint unknown = 2;  // from a buffer that a skipped command may have written
 
   exec::Block& block_;
   Findings& findings_;
   Writers& writers_;
+  bool is_steered_ = false;  // by an unknown value
   std::vector<Reason> reasons_;
   std::map<std::pair<const exec::Op*, Leeway>, Taint> last_reasons_;
   std::map<std::pair<Taint, Leeway>, Taint> derived_;

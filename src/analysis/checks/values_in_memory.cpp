@@ -30,7 +30,7 @@ Values& Values::owner_of(const exec::Region& region) {
 
 // Each block numbers its own reasons.
 Taint Values::adopt(const Values& other, Taint taint) {
-  return &other == this || taint <= never_written ? taint : taint_for(other.reasons_[taint]);
+  return &other == this || taint <= unknown ? taint : taint_for(other.reasons_[taint]);
 }
 
 // Libraries copy their own locals about before they set them, and know what they do.
@@ -52,6 +52,11 @@ bool Values::may_hold_taint(const Warp& warp, const Access& access) {
             exec::lane_bit(lane) & ~warp.stack_written[(region.base + access.offsets[lane] + byte) / 4];
     }
     return warps_[warp.index].has_local() || (unwritten != 0 && follows_unwritten(access));
+  }
+  if (region.space == Space::global && region.allocation->is_unknown) {
+    writers_.reads_unknown = true;
+    if (!is_steered_) block_.watch();
+    return !is_steered_;
   }
   if (region.space == Space::global && nan_origin_of(*region.allocation) != nullptr) return true;
   std::uint64_t found = 0;
@@ -103,6 +108,7 @@ Taint Values::taint_in_memory(const Warp& warp, const Access& access, int lane, 
   const std::uint64_t offset = access.offsets[lane] + first;
   Taint taint = never_written;
   if (region.space == Space::global) {
+    if (region.allocation->is_unknown) return unknown;
     const exec::WrittenBytes& written = region.allocation->written;
     if (written.is_whole() || written_among(written, offset, bytes) != 0) {
       const NanOrigin* const origin = nan_origin_of(*region.allocation);

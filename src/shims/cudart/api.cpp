@@ -7,6 +7,8 @@
 
 #include <span>
 
+#include "vgpu/skipping.hpp"
+
 namespace warpfit::cudart {
 namespace {
 
@@ -121,8 +123,12 @@ cudaError_t cudaGetLastError() {
   return std::exchange(last_error, cudaSuccess);
 }
 
-// What a call is linked to if this library lacks it.
-WARPFIT_EXPORT void warpfit_not_covered(const char* name) {
-  if (!gpu().is_forked()) gpu().mutex.lock();
-  not_covered(name);
+// What a call is linked to if this library lacks it. A library's call seems to succeed, so that the program
+// goes on. Those of the runtime and the driver mostly hand something back, and must not.
+WARPFIT_EXPORT long warpfit_skip_call(const char* name, const std::uint64_t* words, int count,
+                                      int is_library) {
+  return api([&] {
+    skip_call(name, std::span(words, count), is_library != 0);
+    if (is_library == 0) throw reported(Status::not_supported);
+  });
 }

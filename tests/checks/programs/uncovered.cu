@@ -1,6 +1,6 @@
 #include "twins.cuh"
 
-extern "C" int cublasCreate_v2(void** handle);
+extern "C" int cufftExecC2C(int plan, void* in, void* out, int direction);
 
 __global__ void video(unsigned* data) {
   asm volatile("vmad.u32.u32.u32.po %0, %0, %0, %0;" : "+r"(data[threadIdx.x]));
@@ -11,12 +11,31 @@ __global__ void count(long long* out, long long n) {
 }
 
 void instruction(bool) { video<<<1, 32>>>(filled(32, 0U)); }
-void library(bool) { cublasCreate_v2(nullptr); }
+void library(bool) { cufftExecC2C(0, nullptr, nullptr, 1); }
 void call(bool) { cudaIpcGetMemHandle(nullptr, nullptr); }
 void long_loop(bool) { count<<<1, 1>>>(unwritten<long long>(1), 1LL << 50); }
 void no_launch(bool) {}
 
 __global__ void late(int* out) { out[threadIdx.x] = 1; }
+
+__global__ void copy(unsigned* to, const unsigned* from) { to[threadIdx.x] = from[threadIdx.x]; }
+__global__ void scatter(unsigned* out, const unsigned* places) { out[places[threadIdx.x]] = threadIdx.x; }
+
+// The places stay all 0 here, and would differ on a GPU.
+void goes_on(bool fixed) {
+  unsigned* places = unwritten<unsigned>(32);
+  unsigned* copied = unwritten<unsigned>(32);
+  unsigned* transformed = unwritten<unsigned>(32);
+  cudaMemset(places, 0, 128);
+  video<<<1, 32>>>(places);
+  copy<<<1, 32>>>(copied, places);
+  scatter<<<1, 32>>>(filled(32, 0U), copied);
+  if (cufftExecC2C(0, places, transformed, 1) != 0) std::abort();
+  copy<<<1, fixed ? 31 : 33>>>(unwritten<unsigned>(64), transformed);
+  if (fixed) return;
+  cudaMemset(copied, 0, 128);
+  scatter<<<1, 32>>>(filled(32, 0U), copied);
+}
 
 void at_exit(bool) {
   std::atexit([] { late<<<1, 3>>>(unwritten<int>(2)); });
@@ -30,5 +49,5 @@ void crash(bool) {
 
 int main(int, char** words) {
   return run_case(words, {CASE(instruction), CASE(library), CASE(call), CASE(long_loop), CASE(no_launch),
-                          CASE(crash), CASE(at_exit)});
+                          CASE(crash), CASE(at_exit), CASE(goes_on)});
 }
