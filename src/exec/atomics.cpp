@@ -81,12 +81,45 @@ void add_words(const Access& access, const Frame& frame, bool is_contended) {
 }  // namespace
 
 void Block::update(Warp& warp, const Op& op) {
-  const Frame& frame = warp.frame;
   const Addresses addresses = addresses_of(warp, op.in[0], op.space);
+  if (choice_of<Atomic>(op) != Atomic::mbarrier || op.in.size() < 3)
+    return update(warp, op, addresses, warp.frame.lanes);
+  for (const int lane : Lanes{warp.frame.lanes}) {
+    for (const int rank : Lanes{static_cast<std::uint16_t>(warp.frame.get(op.in[1], lane))}) {
+      Addresses mapped = addresses;
+      mapped[lane] = in_peer(addresses[lane], rank);
+      update(warp, op, mapped, lane_bit(lane));
+    }
+  }
+}
+
+void Block::reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane, U32 bytes,
+                   const std::byte* values) {
+  Access access(op, AccessKind::atomic, bytes);
+  resolve(warp, access, addresses, lane_bit(lane));
+  const bool is_global = access.region.space == ptx::Space::global;
+  if (is_global) require_order();
+  if (access.region.space == ptx::Space::local) access.outside |= std::exchange(access.lanes, 0);
+  announce(warp, access);
+  Op typed;
+  typed.mode = {.type = type, .source = type, .choice = op.mode.choice};
+  for (U32 byte = 0; byte < bytes && access.lanes != 0; byte += type.bytes()) {
+    std::byte* const place = access.region.data + access.offsets[lane] + byte;
+    U64 old = 0;
+    U64 given = 0;
+    std::memcpy(&old, place, type.bytes());
+    std::memcpy(&given, values + byte, type.bytes());
+    const U64 result = combine(typed, old, given, 0, is_global);
+    std::memcpy(place, &result, type.bytes());
+  }
+}
+
+void Block::update(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes) {
+  const Frame& frame = warp.frame;
   const U32 bytes = op.mode.type.bytes();
   const bool is_mbarrier = choice_of<Atomic>(op) == Atomic::mbarrier;
   Access access(op, AccessKind::atomic, op.bytes);
-  for (Mask left = frame.lanes; left != 0;) {
+  for (Mask left = lanes; left != 0;) {
     left = resolve(warp, access, addresses, left);
     // The hardware has no atomics for local memory.
     if (access.region.space == ptx::Space::local) access.outside |= std::exchange(access.lanes, 0);

@@ -102,17 +102,24 @@ class Block {
   void announce(Warp& warp, const Access& access);
   void read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
                    std::byte* values);
-  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes,
+  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
                     const std::byte* values);
   bool access_directly(Warp& warp, const Op& op);
   void load(Warp& warp, const Op& op);
   void store(Warp& warp, const Op& op);
 
-  void update(Warp& warp, const Op& op);  // atomics.cpp
+  // atomics.cpp
+  void update(Warp& warp, const Op& op);
+  void update(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes);
+  void reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane,
+              std::uint32_t bytes, const std::byte* values);
+
+  // bulk_copies.cpp
+  class BulkCopy;
+  void copy_in_bulk(Warp& warp, const Op& op);
 
   // copies.cpp
   void start_copy(Warp& warp, const Op& op);
-  void copy_in_bulk(Warp& warp, const Op& op);
   void finish_copies(Warp& warp, Mask lanes, std::uint32_t groups_left);
 
   // matrices.cpp

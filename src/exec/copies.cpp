@@ -25,29 +25,6 @@ void Block::start_copy(Warp& warp, const Op& op) {
   }
 }
 
-// It is done at once. Other threads are ordered after it only by the mbarrier that the next op signals.
-void Block::copy_in_bulk(Warp& warp, const Op& op) {
-  Addresses to = addresses_of(warp, op.in[0], ptx::Space::shared);
-  Addresses from = addresses_of(warp, op.in[1], ptx::Space::global);
-  std::array<std::byte, std::size_t{16} * lane_count> values{};
-  for (const int lane : Lanes{warp.frame.lanes}) {
-    const std::uint32_t bytes = warp.frame.read<std::uint32_t>(op.in[2])[lane];
-    if (bytes % op.bytes != 0) {
-      Access rest(op, AccessKind::write, bytes);
-      rest.region = region_of(to[lane]);
-      rest.offsets[lane] = to[lane] - rest.region.address;
-      rest.misaligned = lane_bit(lane);
-      tell(&Observer::on_access, warp, rest);
-    }
-    for (std::uint64_t done = 0; done < bytes && done <= shared_.size(); done += op.bytes) {
-      read_memory(warp, op, from, lane_bit(lane), op.bytes, values.data());
-      write_memory(warp, op, to, lane_bit(lane), values.data());
-      from[lane] += op.bytes;
-      to[lane] += op.bytes;
-    }
-  }
-}
-
 // Leaves the copies of the newest groups pending, of which the one not yet committed is the first.
 void Block::finish_copies(Warp& warp, Mask lanes, std::uint32_t groups_left) {
   for (Copy& copy : warp.copies) {
@@ -60,7 +37,7 @@ void Block::finish_copies(Warp& warp, Mask lanes, std::uint32_t groups_left) {
       const Mask alike = due & lanes_where([&](int lane) { return copy.bytes_read[lane] == bytes; });
       std::array<std::byte, std::size_t{16} * lane_count> values{};
       if (bytes != 0) read_memory(warp, *copy.op, copy.from, alike, bytes, values.data());
-      write_memory(warp, *copy.op, copy.to, alike, values.data());
+      write_memory(warp, *copy.op, copy.to, alike, copy.op->bytes, values.data());
       due &= ~alike;
     }
   }

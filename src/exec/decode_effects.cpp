@@ -61,6 +61,34 @@ Action decode_group(const Op& op, const ptx::Spelling& spelling) {
   return spelling.has("wait_group") && op.in.size() == 1 ? Action::await_group : Action::unsupported;
 }
 
+Action decode_bulk_copy(Op& op, const ptx::Spelling& spelling) {
+  if (spelling.has("prefetch")) return Action::nothing;
+  if (spelling.which({"commit_group", "wait_group"}) >= 0) {
+    op.agent = spelling.has("read") ? Agent::bulk_read : Agent::bulk_write;
+    return decode_group(op, spelling);
+  }
+  if (!has_only(spelling,
+                "reduce async bulk tensor 1d 2d 3d 4d 5d tile shared::cta shared::cluster global bulk_group "
+                "mbarrier::complete_tx::bytes multicast::cluster L2::cache_hint noftz add min max and or xor "
+                "inc dec"))
+    return Action::unsupported;
+  const int rank = 1 + spelling.which({"1d", "2d", "3d", "4d", "5d"});
+  const bool is_multicast = spelling.has("multicast::cluster");
+  if (op.in.size() != (rank == 0 ? 3U : 2U + rank) + (is_multicast ? 1 : 0)) return Action::unsupported;
+  op.bytes = 16;
+  op.space = spelling.space();
+  const bool stores = op.space == ptx::Space::global;
+  if (stores) op.agent = Agent::bulk_write;
+  op.mode.variant =
+      rank | (is_multicast ? multicasts : 0) | (stores || !spelling.has("global") ? reads_shared : 0);
+  if (!spelling.has("reduce")) return Action::bulk_copy;
+  op.mode.variant |= reduces;
+  op.order.strength = Strength::relaxed;
+  if (rank == 0 && op.mode.type.bytes() < 2) return Action::unsupported;
+  return choose(op, Action::bulk_copy, Atomic::add,
+                spelling.which({"add", "min", "max", "and", "or", "xor", "inc", "dec"}));
+}
+
 Action decode_copy(Op& op, const ptx::Spelling& spelling) {
   if (spelling.text == "cp.async.commit_group") return Action::commit_copies;
   if (spelling.text == "cp.async.wait_group" || spelling.text == "cp.async.wait_all")
@@ -70,14 +98,9 @@ Action decode_copy(Op& op, const ptx::Spelling& spelling) {
     op.in.clear();
     return Action::await_copies;
   }
-  if (spelling.has("mbarrier::complete_tx::bytes") && op.in.size() == 3 &&
-      has_only(spelling, "async bulk shared::cta shared::cluster global mbarrier::complete_tx::bytes") &&
-      spelling.has("global")) {
-    op.bytes = 16;
-    return Action::bulk_copy;
-  }
+  if (spelling.has("bulk")) return decode_bulk_copy(op, spelling);
   if (op.in.size() < 3 || op.in.size() > 4 ||
-      !has_only(spelling, "async ca cg shared shared::cta global L2::64B L2::128B L2::256B"))
+      !has_only(spelling, "async ca cg shared shared::cta global L2::64B L2::128B L2::256B L2::cache_hint"))
     return Action::unsupported;
   op.bytes = static_cast<std::uint32_t>(op.source->in[2].bits);
   return op.bytes == 4 || op.bytes == 8 || op.bytes == 16 ? Action::start_copy : Action::unsupported;
@@ -93,7 +116,8 @@ Action decode_access(Op& op) {
                 "v8 weak volatile "
                 "relaxed acquire release acq_rel cta cluster gpu sys mmio nc ca cg cs lu cv wb wt noftz "
                 "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate "
-                "L2::64B L2::128B L2::256B add min max and or xor inc dec exch cas"))
+                "L2::64B L2::128B L2::256B L2::cache_hint async mbarrier::complete_tx::bytes add min max and "
+                "or xor inc dec exch cas"))
     return Action::unsupported;
   const std::size_t elements = std::size_t{1} << (1 + spelling.which({"v2", "v4", "v8"}));
   op.space = spelling.space();

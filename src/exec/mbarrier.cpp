@@ -49,8 +49,8 @@ Action decode_mbarrier(Op& op) {
   // CUTLASS signals other blocks with the default scope, which is the block's, and the hardware allows it.
   op.order = {Strength::relaxed, Scope::cluster, orders && (op.mode.variant & tests) != 0,
               orders && (op.mode.variant & (arrives | completes)) != 0};
-  // A third input is a hint for how long to wait.
-  if (op.in.size() > 2) op.in.resize(2);
+  // A third input is a hint for how long to wait, unless the signal of a multicast has its blocks between.
+  if (op.in.size() > 2 && op.mode.variant != completes) op.in.resize(2);
   return Action::atomic;
 }
 

@@ -123,6 +123,7 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       has_release |= op.action == Action::fence || op.order.releases;
       has_strong_access |= op.order.strength != Strength::weak || instruction.seeds_swap;
       reaches_peers |= op.action == Action::map_shared && choice_of<Mapping>(op) == Mapping::to_rank;
+      reaches_peers |= instruction.spelling.has("multicast::cluster");
       has_agent |= op.agent != Agent::none;
       has_copy |= op.is_copy();
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;

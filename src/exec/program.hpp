@@ -50,6 +50,8 @@ enum class Atomic : std::uint8_t {
   mbarrier,
 };
 enum class BarrierForm : std::uint8_t { sync, arrive, count, all, any };  // the variant says if it is aligned
+// The `variant` of a bulk copy. Its `space` is that of its destination.
+enum BulkForm : std::uint8_t { tensor_rank = 7, multicasts = 8, reads_shared = 16, reduces = 32 };
 enum class Mapping : std::uint8_t { to_rank, rank_of, is_own };
 enum class Collective : std::uint8_t {
   up,

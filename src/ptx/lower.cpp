@@ -2,6 +2,7 @@
 #include <span>
 
 #include "ptx/instance.hpp"
+#include "ptx/lower_async.hpp"
 #include "ptx/lower_matrix.hpp"
 #include "ptx/passes.hpp"
 
@@ -150,11 +151,21 @@ class Lowering {
     const Type source =
         spelling.type(1).kind != Kind::none && spelling.name() != "slct" ? spelling.type(1) : spelling.type();
     for (const Operand& operand : operands) {
-      for (const Operand& item : items_of(operand)) instruction.in.push_back(instance_.read(item, source));
+      // Coordinates are a list within an address.
+      for (const Operand& part : items_of(operand)) {
+        for (const Operand& item : items_of(part)) instruction.in.push_back(instance_.read(item, source));
+      }
     }
     if (is_matrix_instruction(spelling)) {
       if (!lower_matrix(builder_, std::move(instruction))) throw Unsupported{};
       return;
+    }
+    if (spelling.name() == "createpolicy" && instruction.out.size() == 1)
+      return builder_.emit_move(instruction.out[0], Value::constant(0));
+    // A cache policy changes no result.
+    if (spelling.has("L2::cache_hint") && !instruction.in.empty()) {
+      instruction.in.pop_back();
+      operands = operands.first(operands.size() - 1);
     }
     instruction.ends_in_predicate =
         !operands.empty() && operands.back().form == Form::reg &&
@@ -166,12 +177,9 @@ class Lowering {
       return builder_.emit_move(instruction.out[0], instruction.in[0]);
     // What computes nothing is there for an effect that may matter.
     if (instruction.role == Role::compute && instruction.out.empty()) instruction.role = Role::effect;
-    if (spelling.has("mbarrier::complete_tx::bytes") && instruction.in.size() == 4) {
-      // A bulk copy, and then the signal that it is done.
-      const Values signal{instruction.in[3], instruction.in[2]};
-      instruction.in.pop_back();
-      builder_.emit(instruction);
-      instruction = {Role::effect, {"mbarrier.complete_tx.shared.b64"}, {}, signal};
+    if (signals_mbarrier(spelling)) {
+      if (!lower_signalling(builder_, std::move(instruction))) throw Unsupported{};
+      return;
     }
     builder_.emit(std::move(instruction));
   }

@@ -98,6 +98,12 @@ Message Bounds::word_overrun(const exec::Warp& warp, const exec::Access& access)
     text.message = fmt::format("{} in a block that the cluster does not have: its ranks go up to {}",
                                name.title(), region.peer - 1);
     text.fix = "keep the rank below cluster.num_blocks(), or launch larger clusters";
+  } else if (access.op.action == exec::Action::bulk_copy && region.space == Space::local) {
+    text.message = name.title() + ", which lies in local memory, out of a bulk copy's reach";
+    text.fix = "declare a tensor map's parameter `const __grid_constant__`";
+  } else if (access.op.action == exec::Action::bulk_copy && region.space == Space::global &&
+             !region.allocation->is_freed && (access.op.mode.variant & exec::tensor_rank) != 0) {
+    text.fix = "give the tensor map the buffer's own sizes and strides";
   } else if (access.is_dead) {
     text.message = name.title() + ", whose function has returned";
     text.fix = "return the value and not its address, or let the caller own the variable";
@@ -137,6 +143,17 @@ Message Bounds::word_overrun(const exec::Warp& warp, const exec::Access& access)
 Message Bounds::word_misalignment(const exec::Access& access) const {
   const std::uint64_t offset = access.offsets[exec::first_lane(access.misaligned)];
   const ArrayName name = name_of(block_.job(), access.region, offset);
+  const bool is_box =
+      access.op.action == exec::Action::bulk_copy && (access.op.mode.variant & exec::tensor_rank) != 0;
+  if (is_box)
+    return {"move",
+            fmt::format("a box at byte {} of {}, which is not a multiple of {}", offset, name.title(),
+                        std::bit_ceil(access.bytes)),
+            access.region.space == Space::shared ? "align the tile to 128 bytes"
+                                                 : "keep the first coordinate at a multiple of 16 bytes",
+            "",
+            name.label(),
+            static_cast<std::int64_t>(offset)};
   if (access.op.action == exec::Action::bulk_copy && access.bytes != access.op.bytes)
     return {
         "start",

@@ -90,8 +90,8 @@ class Races::Visit {
   void run() {
     PageTable& pages = is_shared_ ? owner_.shared_pages_ : races_.pages_of(*access_.region.allocation);
     const bool must_lock = !is_shared_ && races_.block_.is_parallel();
-    const bool synchronises =
-        access_.op.order.strength != Strength::weak && races_.block_.program().has_release;
+    const bool synchronises = access_.op.order.strength != Strength::weak && !access_.op.is_copy() &&
+                              races_.block_.program().has_release;
     // Counted from an aligned address, so that no access straddles a page or a cell.
     const std::uint64_t base =
         is_shared_ ? access_.region.base : access_.region.address % ShadowPage::page_bytes;

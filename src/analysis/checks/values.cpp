@@ -241,6 +241,8 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
       for (const Operand& input : op.in) use(warp, op, input, Use::decides, exec::all_lanes);
       break;
     case Action::bulk_copy:
+      for (const Operand& input : op.in) use(warp, op, input, Use::addresses, exec::all_lanes);
+      break;
     case Action::start_copy: use(warp, op, op.in[1], Use::addresses, exec::all_lanes); [[fallthrough]];
     case Action::load:
     case Action::store:

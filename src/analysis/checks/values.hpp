@@ -106,6 +106,7 @@ class Values final : public exec::Observer {
   void follow_read(const exec::Warp& warp, const exec::Access& access);
   void follow_write(const exec::Warp& warp, const exec::Access& access);
   void leave_kernel(const exec::Warp& warp, const exec::Access& access);
+  void copy_out(const exec::Access& access);
   Taint stored_taint(const exec::Warp& warp, const exec::Access& access, int lane, std::size_t element);
   void mark_written(const exec::Access& access);
 

@@ -113,8 +113,9 @@ Taint Values::taint_in_memory(const Warp& warp, const Access& access, int lane, 
     if (written.is_whole() || written_among(written, offset, bytes) != 0) {
       const NanOrigin* const origin = nan_origin_of(*region.allocation);
       std::uint64_t value = 0;
+      if (origin == nullptr || origin->bytes != bytes) return 0;
       std::memcpy(&value, region.data + offset, bytes);
-      if (origin == nullptr || origin->bytes != bytes || !origin->matches(value)) return 0;
+      if (!origin->matches(value)) return 0;
       return taint_for({.kind = Reason::Kind::not_finite,
                         .op = &access.op,
                         .thread = warp.thread(lane),
@@ -139,7 +140,10 @@ void Values::follow_read(const Warp& warp, const Access& access) {
   const exec::Op& op = access.op;
   const std::uint32_t element = op.mode.type.bytes();
   for (const int lane : Lanes{access.lanes}) {
-    if (op.is_copy()) {
+    if (op.is_copy() && access.kind == AccessKind::atomic) {
+      if (const Taint taint = taint_in_memory(warp, access, lane, 0, access.bytes); taint != 0)
+        report(taint, op, Use::leaves);
+    } else if (op.is_copy()) {
       for (std::uint32_t byte = 0; byte < access.bytes; ++byte)
         copied_[lane][byte] = taint_in_memory(warp, access, lane, byte, 1);
     } else if (op.action == exec::Action::multiply) {
@@ -225,13 +229,21 @@ void Values::leave_kernel(const Warp& warp, const Access& access) {
   }
 }
 
+// The same for a bulk copy, which has one lane.
+void Values::copy_out(const Access& access) {
+  for (Taint& taint : copied_[exec::first_lane(access.lanes)]) {
+    if (taint != 0 && reasons_[taint].leeway != Leeway::padding) report(taint, access.op, Use::leaves);
+    taint = 0;
+  }
+}
+
 void Values::follow_write(const Warp& warp, const Access& access) {
   const exec::Op& op = access.op;
   const exec::Region& region = access.region;
   const bool is_copy = op.is_copy();
   const bool leaves = region.space == Space::global || access.kind == AccessKind::atomic;
   if (region.space == Space::global) mark_written(access);
-  if (leaves && block_.is_watched() && !is_copy) leave_kernel(warp, access);
+  if (leaves && block_.is_watched()) is_copy ? copy_out(access) : leave_kernel(warp, access);
   if (region.space == Space::global) return;
   exec::Mask tainted = is_copy ? access.lanes : 0;
   for (std::size_t index = 1; index < op.in.size() && block_.is_watched() && !is_copy && !leaves; ++index)

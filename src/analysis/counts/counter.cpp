@@ -131,6 +131,7 @@ void Counter::on_access(const exec::Warp& warp, const exec::Access& access) {
     return;
   }
   warps_[warp.index].works |= access.kind != AccessKind::read;
+  if (access.op.action == Action::bulk_copy) return count_bulk(access, counts);
   if (space == ptx::Space::global) return count_global(warp, access, counts);
   // The tensor cores of a warpgroup share what they read, in an order of their own.
   if (access.op.action == Action::multiply && warp.index % 4 != 0) return;
@@ -139,6 +140,24 @@ void Counter::on_access(const exec::Warp& warp, const exec::Access& access) {
   ++counts.shared_requests;
   counts.wavefronts += wavefronts.taken;
   counts.ideal_wavefronts += wavefronts.ideal;
+}
+
+// The executor moves it in small pieces, and a GPU in whole lines that go past L1.
+void Counter::count_bulk(const exec::Access& access, Counts& counts) {
+  const double lines = static_cast<double>(access.bytes) / line_bytes;
+  if (access.region.space == ptx::Space::shared) {
+    for (double* const count : {&counts.shared_requests, &counts.wavefronts, &counts.ideal_wavefronts})
+      *count += lines;
+    return;
+  }
+  counts.bytes += access.bytes;
+  for (double* const count : {&counts.requests, &counts.lines}) *count += lines;
+  for (double* const count : {&counts.sectors, &counts.ideal_sectors, &counts.l2_sectors})
+    *count += lines * sectors_a_line;
+  if (access.kind != AccessKind::read) counts.written_lines += lines;
+  const std::uint64_t address = access.region.address + access.offsets[exec::first_lane(access.lanes)];
+  Reach& reach = tally_.reaches[block_.program().index_of(access.op)];
+  reach = {std::min(reach.first, address), std::max(reach.last, address + access.bytes)};
 }
 
 // Gives the sectors that the block did not have in L1.

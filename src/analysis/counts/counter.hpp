@@ -72,6 +72,7 @@ class Counter final : public exec::Observer {
   };
 
   void count_global(const exec::Warp& warp, const exec::Access& access, Counts& counts);
+  void count_bulk(const exec::Access& access, Counts& counts);
   int fetch(const exec::Warp& warp, const exec::Op& op, const LineUse& use);
 
   exec::Block& block_;

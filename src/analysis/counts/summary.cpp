@@ -56,7 +56,9 @@ void add_traffic(const exec::Job& job, const std::vector<Counts>& ops, const Tal
     if (counts.l2_sectors == 0) continue;
     const Stream stream{reach, (counts.l2_sectors - counts.scattered_reads) * sector_bytes};
     if (counts.written_lines != 0) writes.push_back(stream);
-    if (job.program.ops[index].action == exec::Action::store) continue;
+    if (job.program.ops[index].action == exec::Action::store ||
+        job.program.ops[index].agent == exec::Agent::bulk_write)
+      continue;
     reads.push_back(stream);
     fetched_bytes += counts.bytes * counts.l2_sectors / counts.sectors;
     profile.work.scattered_reads += counts.scattered_reads * std::max(0.0, 1 - l2_bytes / stream.span());

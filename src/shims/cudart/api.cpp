@@ -33,7 +33,7 @@ std::string name_of_call() {
   std::string name = "this call";
   for (void* const address : std::span(returns.data(), backtrace(returns.data(), returns.size()))) {
     if (Dl_info info{}; dladdr(address, &info) != 0 && info.dli_fbase == own.dli_fbase &&
-                        info.dli_sname != nullptr && std::string_view(info.dli_sname).starts_with("cuda"))
+                        info.dli_sname != nullptr && std::string_view(info.dli_sname).starts_with("cu"))
       name = info.dli_sname;
   }
   return name;
@@ -106,9 +106,14 @@ Finding api_error(const std::string& call, const Failure& failure) {
           vgpu::call_site()};
 }
 
-cudaError_t api(const std::function<void()>& body) {
+cudaError_t foreign_call(const std::function<void()>& body) {
   cudaError_t error = cudaSuccess;
   ending_on_errors([&] { error = run_call(body); });
+  return error;
+}
+
+cudaError_t api(const std::function<void()>& body) {
+  const cudaError_t error = foreign_call(body);
   return error == cudaSuccess ? error : last_error = error;
 }
 

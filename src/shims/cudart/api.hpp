@@ -37,5 +37,7 @@ int device_in_use();
 
 // Runs the body of a call, one call at a time, and keeps its error for cudaGetLastError.
 cudaError_t api(const std::function<void()>& body);
+// The same for a call of the driver or a library, whose error cudaGetLastError does not see.
+cudaError_t foreign_call(const std::function<void()>& body);
 
 }  // namespace warpfit::cudart

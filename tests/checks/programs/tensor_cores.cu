@@ -1,4 +1,5 @@
 // Needs -arch=sm_90a.
+#include <cuda.h>
 #include <mma.h>
 
 #include "twins.cuh"
@@ -143,6 +144,61 @@ void warpgroup(bool fixed) {
   expect(out + 127, 64.F);
 }
 
+enum Slip { no_slip, skips_barrier, reuses_tile };
+
+// Doubles a box of 8 by 4 in place.
+__global__ void by_box(const __grid_constant__ CUtensorMap map, int offset, Slip slip) {
+  __shared__ alignas(128) int room[64];
+  __shared__ unsigned long long landed;
+  int* const tile = room + offset;
+  if (threadIdx.x == 0) {
+    asm volatile("mbarrier.init.shared.b64 [%0], 1; mbarrier.arrive.expect_tx.shared.b64 _, [%0], 128;" ::"r"(
+        shared(&landed)));
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {0, 4}], [%2];" ::"r"(shared(tile)),
+        // early_read also, too_many_rows finds out-of-bounds, odd_tile finds misaligned
+        "l"(&map), "r"(shared(&landed)));
+  }
+  __syncthreads();
+  if (slip != skips_barrier)
+    asm volatile(
+        "{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again; }" ::"r"(
+            shared(&landed)));
+  const int doubled = 2 * tile[threadIdx.x];  // early_read finds race
+  if (offset != 0 || slip == skips_barrier) return;
+  tile[threadIdx.x] = doubled;
+  asm volatile("fence.proxy.async;");
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group"
+      " [%0, {0, 0}], [%1];" ::"l"(&map),
+      "r"(shared(tile)));  // still_storing also
+  asm volatile("cp.async.bulk.commit_group;");
+  if (slip != reuses_tile) asm volatile("cp.async.bulk.wait_group.read 0;");
+  tile[5] = 0;  // still_storing finds race
+}
+
+// The tensor has 8 rows, of which the buffer may hold fewer.
+void box(cuuint64_t stride, int rows, int offset, Slip slip) {
+  int* data = filled(8 * rows, 21);
+  CUtensorMap map;
+  const cuuint64_t extent[] = {8, 8};
+  const cuuint32_t sides[] = {8, 4}, steps[] = {1, 1};
+  constexpr CUtensorMapDataType type = CU_TENSOR_MAP_DATA_TYPE_INT32;
+  // stride_in_elements finds api-error
+  if (cuTensorMapEncodeTiled(&map, type, 2, data, extent, &stride, sides, steps, {}, {}, {}, {}) != 0) return;
+  by_box<<<1, 32>>>(map, offset, slip);
+  expect(data + 31, 42);
+}
+
+void stride_in_elements(bool fixed) { box(fixed ? 32 : 8, 8, 0, no_slip); }
+void too_many_rows(bool fixed) { box(32, fixed ? 8 : 6, 0, no_slip); }
+void odd_tile(bool fixed) { box(32, 8, fixed ? 0 : 4, no_slip); }
+void early_read(bool fixed) { box(32, 8, 0, fixed ? no_slip : skips_barrier); }
+void still_storing(bool fixed) { box(32, 8, 0, fixed ? no_slip : reuses_tile); }
+
 int main(int, char** words) {
   return run_case(words, {CASE(short_matrix),
                           CASE(stale_sum),
@@ -152,6 +208,11 @@ int main(int, char** words) {
                           CASE(other_warp),
                           CASE(far_row),
                           CASE(half_a_warp),
+                          CASE(stride_in_elements),
+                          CASE(too_many_rows),
+                          CASE(odd_tile),
+                          CASE(early_read),
+                          CASE(still_storing),
                           {"still_reading", warpgroup<refills_early>},
                           {"no_proxy_fence", warpgroup<omits_fence>},
                           {"missing_rows", warpgroup<omits_rows>}});
