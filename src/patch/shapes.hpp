@@ -38,20 +38,19 @@ class SiteEditor {
 };
 
 struct SiteSearch {
-  std::optional<SiteTuning> tuning{
-      // Of the heaviest launch, where the edit has not failed.
-      std::optional<Shape> edited_shape()
-          const {if (!edit || !edit->failure.empty() || !edit->gap.empty()) return std::nullopt;
-  return edit->sites[0].launches[0].shape;
-}
-};  // namespace warpfit
-std::size_t lead = 0;
-std::string skip_reason{};  // why there is no tuning
-std::vector<Finding> findings{};
-std::optional<Change> edit{};
-std::optional<Change> advice{};  // a faster shape that no edit gives
-}
-;
+  std::optional<SiteTuning> tuning{};
+  std::size_t lead = 0;
+  std::string skip_reason{};  // why there is no tuning
+  std::vector<Finding> findings{};
+  std::optional<Change> edit{};
+  std::optional<Change> advice{};  // a faster shape that no edit gives
+
+  // Of the heaviest launch, where the edit has not failed.
+  std::optional<Shape> edited_shape() const {
+    if (!edit || !edit->failure.empty() || !edit->gap.empty()) return std::nullopt;
+    return edit->sites[0].launches[0].shape;
+  }
+};
 
 SiteSearch search_site(const TuningJob& job, std::size_t site);
 
