@@ -36,7 +36,6 @@ TEST(Rewrites, ItemsLeaveAKernelThatHidesItsPlaceOrItsJumps) {
            flat("if (i < n) y[i] = X;", "#define X x[i]"),
            flat("LEAVE(i >= n); y[i] = 1;", "#define LEAVE(test) if (test) return"),
            flat("if (i >= n) return; y[i] = 1; if (x[i] < 0) return; y[i] = 2;"),
-           flat("i *= 2; if (i < n) y[i] = 1;"),
            flat("x += i; if (i < n) y[i] = *x;"),
            flat("if (i < n) { float& own = y[i]; own = 1; }"),
            flat("if (i < n) { int n = 3; y[i] = n; }"),
@@ -46,6 +45,12 @@ TEST(Rewrites, ItemsLeaveAKernelThatHidesItsPlaceOrItsJumps) {
            flat("#ifdef FAST\nif (i < n) y[i] = 1;\n#endif"),
        })
     EXPECT_THAT(proposals_for(text, give_threads_several_items), IsEmpty()) << text;
+}
+
+TEST(Rewrites, AnIndexThatChangesIsGuardedForEachItem) {
+  const Proposals proposals = proposals_for(flat("i *= 2; if (i < n) y[i] = 1;"), give_threads_several_items);
+  ASSERT_THAT(proposals, Not(IsEmpty()));
+  EXPECT_THAT(proposals[0].definition, HasSubstr("if (i[item] < n) y[i[item]] = 1;"));
 }
 
 TEST(Rewrites, AGridIsRoundedUpOnlyWhereMoreBlocksDoNothing) {
