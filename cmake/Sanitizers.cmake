@@ -1,4 +1,5 @@
 # WARPFIT_SANITIZE builds everything with Clang's sanitizers: "address,undefined" or "thread".
+# The presets do not optimise, since the build would take four times as long, which the tests do not win back.
 set(WARPFIT_SANITIZE "" CACHE STRING "The value of -fsanitize")
 if(NOT WARPFIT_SANITIZE)
   return()
@@ -15,8 +16,3 @@ add_compile_options(-fsanitize=${WARPFIT_SANITIZE} -fno-sanitize-recover=all -D_
                     -Wno-deprecated-declarations -Wno-missing-designated-field-initializers)
 add_link_options(-fsanitize=${WARPFIT_SANITIZE})
 string(APPEND CMAKE_MODULE_LINKER_FLAGS " -shared-libsan")
-
-if(WARPFIT_SANITIZE MATCHES address)
-  set(WARPFIT_FUZZ ON)
-  add_compile_options(-fsanitize=fuzzer-no-link)
-endif()

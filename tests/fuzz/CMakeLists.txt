@@ -1,6 +1,6 @@
-# Only the build with AddressSanitizer has libFuzzer. In the others these are just known to the linter.
+# Only the fuzz preset has libFuzzer. In the others these are just known to the linter.
 foreach(name binaries files ptx)
-  if(WARPFIT_FUZZ)
+  if(WARPFIT_SANITIZE MATCHES fuzzer)
     add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${name}.cpp)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
   else()
