@@ -197,11 +197,11 @@ class Editor {
         statement = statement->parent;
     } else {
       statement = statement->parent;
-      const std::string_view scope = statement->parent->type;
+      const std::string_view scope =
+          declaration.kind == Declaration::Kind::variable ? statement->parent->type : "";
       const bool stands_alone = scope == "compound_statement" || scope == "translation_unit" ||
                                 scope == "declaration_list" || scope.starts_with("preproc_");
-      if (declaration.kind != Declaration::Kind::variable || !stands_alone ||
-          !codebase_.writes_of(declaration).empty())
+      if (!stands_alone || !codebase_.writes_of(declaration).empty())
         throw Error("other code shares `{}`, which cannot be split", declaration.name->text());
       copy = fmt::format(
           "{}{};", statement->text().substr(0, statement->child("declarator")->begin - statement->begin),

@@ -76,12 +76,13 @@ TEST(Reshape, FollowsABlockIntoAFunctionThatGivesTheGrid) {
 }
 
 TEST(Reshape, LeavesTheLiteralsOfAFunctionThatOtherLaunchesUse) {
-  for (const std::string type : {"int", "dim3"}) {
-    const std::string helper = type + " blocks(int n) { return (n + 31) / 32; }\n";
+  for (const std::string helper :
+       {"int blocks(int n) { return (n + 31) / 32; }", "dim3 blocks(int n) { return (n + 31) / 32; }",
+        "#define blocks(n) (((n) + 31) / 32)"}) {
     const std::string text =
-        helper + "void f(int n) { k<<<blocks(n), 32>>>(n);\n other<<<blocks(n), 32>>>(n); }";
-    EXPECT_THAT(reshaped(text, {{"k", flat(32, 32), flat(4, 256)}}),
-                testing::Not(HasSubstr("return (n + 255)")));
+        helper + "\nvoid f(int n) { k<<<blocks(n), 32>>>(n);\n other<<<blocks(n), 32>>>(n); }";
+    EXPECT_EQ(reshaped(text, {{"k", flat(32, 32), flat(4, 256)}}),
+              "other code shares `blocks`, which cannot be split");
   }
 }
 
