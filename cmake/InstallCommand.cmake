@@ -1,7 +1,7 @@
 # The command finds its parts from its own place, so the layout is fixed and the tree can be moved.
 install(TARGETS warpfit DESTINATION bin COMPONENT command)
 install(TARGETS warpfit-worker DESTINATION libexec COMPONENT command)
-install(TARGETS warpfit_capture warpfit_cudart DESTINATION lib COMPONENT command)
+install(TARGETS warpfit_capture warpfit_cudart warpfit_start_time DESTINATION lib COMPONENT command)
 install(FILES ${PROJECT_BINARY_DIR}/lib/libelf.so.1 DESTINATION lib COMPONENT command)
 set_target_properties(warpfit PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/warpfit DESTINATION share COMPONENT command)

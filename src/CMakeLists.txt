@@ -22,7 +22,9 @@ endfunction()
 
 add_part(support support)
 target_compile_definitions(warpfit_support PRIVATE BOOST_PROCESS_USE_STD_FS BOOST_PROCESS_VERSION=1)
-target_link_libraries(warpfit_support PUBLIC Boost::headers fmt::fmt-header-only Threads::Threads)
+# What is installed must need no libfmt. A sanitized build is not installed, and is spared compiling it in each target.
+target_link_libraries(warpfit_support PUBLIC Boost::headers Threads::Threads
+                                             $<IF:$<BOOL:${WARPFIT_SANITIZE}>,fmt::fmt,fmt::fmt-header-only>)
 
 add_part(model model support)
 add_part(ptx ptx support)
@@ -85,6 +87,11 @@ foreach(file buffers.cuh npy.hpp calibrate.cu)
   configure_file(build/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
 
+# Users' programs link it, so it gets none of the project's sanitizers.
+add_library(warpfit_start_time STATIC build/runtime/start_time.cpp)
+set_target_properties(warpfit_start_time PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                                    COMPILE_OPTIONS "-Wall;-Wextra")
+
 add_part(vgpu vgpu checks trace)
 add_subdirectory(shims/cudart)
 add_part(cpu_replay replay/cpu replay elf)
@@ -97,11 +104,11 @@ add_executable(warpfit cli/main.cpp)
 # These word and pass on what others work out, and build in half the time so.
 foreach(part warpfit warpfit-worker warpfit_build warpfit_cli warpfit_explain warpfit_gpu warpfit_core warpfit_patch
              warpfit_report warpfit_rewrite warpfit_run warpfit_source warpfit_vgpu warpfit_workflows)
-  target_compile_options(${part} PRIVATE -O1)
+  target_compile_options(${part} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 target_link_libraries(warpfit_cli PRIVATE CLI11::CLI11)
 target_link_libraries(warpfit PRIVATE warpfit_cli)
-add_dependencies(warpfit warpfit-worker warpfit_capture warpfit_cudart)
+add_dependencies(warpfit warpfit-worker warpfit_capture warpfit_cudart warpfit_start_time)
 
 # A unity build hides an include that a file lacks, so `./dev lint` also compiles each by itself.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -162,7 +162,8 @@ fs::path compile(const fs::path& source, const std::string& mode, const std::vec
   return made;
 }
 
-fs::path link(const std::vector<fs::path>& objects, const std::vector<std::string>& flags) {
+fs::path link(std::vector<fs::path> objects, const std::vector<std::string>& flags) {
+  objects.push_back(installed_file("lib/libwarpfit_start_time.a"));
   std::vector<std::string> arguments = without_language(flags);
   arguments.insert(arguments.begin(), objects.begin(), objects.end());
   // NVIDIA's wheels lack the lib64 that their nvcc looks in.

@@ -17,7 +17,7 @@ Finished run_nvcc(const std::vector<std::string>& arguments);
 // `mode` is -c or -ptx.
 fs::path compile(const fs::path& source, const std::string& mode, const std::vector<std::string>& flags);
 
-fs::path link(const std::vector<fs::path>& objects, const std::vector<std::string>& flags);
+fs::path link(std::vector<fs::path> objects, const std::vector<std::string>& flags);
 
 // The file and the headers that it includes, less the system's and the toolkit's.
 std::vector<fs::path> own_files_of(const fs::path& source, const std::vector<std::string>& flags);

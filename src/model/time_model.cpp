@@ -137,15 +137,15 @@ Prediction predict(const Speeds& speeds, const Work& work, const Residency& resi
   const double latency = std::max(demand.latency(work.chain) * demand.waves(), demand.latency(work.longest));
   Prediction prediction{speeds.launch_microseconds + busy / 1e3,
                         demand.block_time(std::min(wave, residency.blocks)) / 1e3,
-                        {{"DRAM", demand.dram() / 1e3},
-                         {"L2", demand.l2() / 1e3},
-                         {"L1 and shared memory", demand.l1() / 1e3},
-                         {"instruction issue", demand.issue() / 1e3},
+                        {{"DRAM", demand.dram() / 1e3, true},
+                         {"L2", demand.l2() / 1e3, true},
+                         {"L1 and shared memory", demand.l1() / 1e3, true},
+                         {"instruction issue", demand.issue() / 1e3, true},
                          {"latency", latency / 1e3},
                          {"block starts", demand.starts() / 1e3},
                          {"contended atomics", demand.atomics() / 1e3},
                          {"the launch", speeds.launch_microseconds}}};
-  if (work.tensor_cycles != 0) prediction.terms.push_back({"tensor cores", demand.tensor() / 1e3});
+  if (work.tensor_cycles != 0) prediction.terms.push_back({"tensor cores", demand.tensor() / 1e3, true});
   std::ranges::stable_sort(prediction.terms, std::greater(), &Term::microseconds);
   return prediction;
 }

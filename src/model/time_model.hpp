@@ -60,6 +60,7 @@ struct Residency {
 struct Term {
   std::string_view name;
   double microseconds;
+  bool is_throughput = false;  // of a memory or of the arithmetic
 };
 
 struct Prediction {

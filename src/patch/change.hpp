@@ -16,6 +16,13 @@ struct SiteChange {
   int block_argument = -1;               // that the source ties to the block, or none
 };
 
+// One of the changes that make up a rewrite, in the order in which they were made.
+struct Gain {
+  std::string change;
+  double speedup = 1;  // over those before it
+  double share = 0;    // of the time that they all save
+};
+
 // The smallest part of a patch: it is kept or dropped whole.
 struct Change {
   std::vector<SiteChange> sites{};
@@ -30,6 +37,7 @@ struct Change {
   // These are set where it rewrites a kernel.
   std::vector<std::string> kinds{};
   std::string summary{};
+  std::vector<Gain> gains{};
   bool is_displaced = false;  // by such a change, though it passed
   std::string gap{};          // why it is only a suggestion
   std::string failure{};      // why it was dropped

@@ -7,6 +7,7 @@
 
 #include "core/signature.hpp"
 #include "patch/evidence.hpp"
+#include "rewrite/library_call.hpp"
 #include "rewrite/overlap.hpp"
 #include "trace/capture.hpp"
 
@@ -30,6 +31,8 @@ bool KernelVersions::is_shown_apart() const {
 }
 
 bool KernelVersions::may_be_apart() const { return !passes_a_pointer_twice(job_, kernel_, name()); }
+
+std::string KernelVersions::library_call() const { return rewrite::library_call_for(kernel_, evidence_); }
 
 Shape KernelVersions::edited_shape(std::size_t site) const {
   return searches_[site].edited_shape().value_or(job_.launches[searches_[site].lead].shape);
@@ -60,6 +63,7 @@ std::vector<Version> KernelVersions::propose(const Version& base, rewrite::Rewri
       Version& version = versions.emplace_back(Version{proposal.definition,
                                                        base.kinds,
                                                        base.summaries,
+                                                       base.earlier_microseconds,
                                                        base.geometry.then(proposal.geometry),
                                                        base.changes_precision,
                                                        base.needs_pointers_apart || assumes,
@@ -67,6 +71,7 @@ std::vector<Version> KernelVersions::propose(const Version& base, rewrite::Rewri
                                                        base.written});
       version.kinds.insert(version.kinds.end(), proposal.kinds.begin(), proposal.kinds.end());
       version.summaries.push_back(proposal.summary);
+      version.earlier_microseconds.push_back(base.microseconds);
     }
   } catch (const Error&) {
     // The base did not compile, or the grammar cannot read it.
@@ -184,6 +189,24 @@ std::optional<double> KernelVersions::error_of(const Version& version) const {
   }
 }
 
+std::vector<Gain> KernelVersions::gains_of(const Version& version) const {
+  std::vector<std::string> changes = version.summaries;
+  std::vector<double> times = version.earlier_microseconds;
+  times.push_back(version.microseconds);
+  if (const SiteSearch& search = searches_[lead_site()]; search.edited_shape()) {
+    changes.insert(changes.begin(), "the best shape");
+    times.insert(times.begin(), times[0] * search.edit->sites[0].pick.speedup);
+  }
+  const double saved = times[0] - times.back();
+  std::vector<Gain> gains;
+  for (std::size_t step = 0; step < changes.size() && saved > 0; ++step) {
+    // One that loses by itself has only opened the way for the next.
+    times[step + 1] = std::clamp(times[step + 1], times.back(), times[step]);
+    gains.push_back({changes[step], times[step] / times[step + 1], (times[step] - times[step + 1]) / saved});
+  }
+  return gains;
+}
+
 Change KernelVersions::verify(const Version& version) const {
   const std::string text =
       boost::replace_all_copy(version.definition, "\n", kernel_.function.file->line_end());
@@ -191,7 +214,8 @@ Change KernelVersions::verify(const Version& version) const {
                               .replacements = {{&kernel_.function, {text}}},
                               .is_for_all_users = true}},
                 .kinds = version.kinds,
-                .summary = fmt::format("{}", fmt::join(version.summaries, "; "))};
+                .summary = fmt::format("{}", fmt::join(version.summaries, "; ")),
+                .gains = gains_of(version)};
   for (const std::size_t site : sites_) {
     const Launch& heaviest = job_.launches[searches_[site].lead];
     const Space space{job_.bench.device, heaviest, searches_[site].tuning->usage};

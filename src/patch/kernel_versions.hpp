@@ -10,6 +10,7 @@ struct Version {
   std::string definition;  // with \n for line ends
   std::vector<std::string> kinds{};
   std::vector<std::string> summaries{};
+  std::vector<double> earlier_microseconds{};  // before each of those
   rewrite::Geometry geometry{};
   bool changes_precision = false;
   bool needs_pointers_apart = false;
@@ -31,6 +32,9 @@ class KernelVersions {
   std::size_t lead_site() const { return sites_[0]; }
   const Version& original() const { return original_; }
   std::string why_not_plain() const { return kernel_.why_not_plain(); }
+  // Empty where the library has no call that does its work.
+  std::string library_call() const;
+  bool diverges() const { return evidence_.loses({FindingId::imbalance, FindingId::divergence}); }
   // Whether its pointers are apart: by the source, and as far as the run shows.
   bool is_shown_apart() const;
   bool may_be_apart() const;
@@ -51,6 +55,7 @@ class KernelVersions {
   source::Texts texts_with(const std::string& definition) const;
   Launch launch_of(const Version& version, const Launch& original, const Shape& written) const;
   std::vector<Shape> shapes_to_try(const Version& version) const;
+  std::vector<Gain> gains_of(const Version& version) const;
   Shape edited_shape(std::size_t site) const;
 
   const TuningJob& job_;

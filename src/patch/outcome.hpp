@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "patch/change.hpp"
 #include "source/edits.hpp"
 #include "tune/site.hpp"
 #include "tune/timing.hpp"
@@ -39,16 +40,27 @@ struct Offer {
   double error = 0;    // the largest relative one
 };
 
+// What the patch makes of a site's kernel.
+struct RewriteOutcome {
+  std::string summary;
+  Launch launch;  // the heaviest
+  double microseconds = 0;
+  Verdict match{};
+  std::vector<Gain> gains{};
+  // The part of the GPU whose throughput it is nearest to, and how near. Empty where that is unknown.
+  std::string limit{};
+  double share_of_limit = 0;
+};
+
 struct SiteOutcome {
   Site site;
   std::size_t lead = 0;
   // What the patch does to it.
   double speedup = 1;
   std::vector<std::string> changes{};
-  std::string rewrite{};  // in words, where the patch changes its kernel
-  Shape rewritten_shape{};
-  Verdict rewritten_match{};
+  std::optional<RewriteOutcome> rewrite{};
   std::vector<Offer> offers{};
+  std::string library_call{};  // that would replace its kernel
   // Of its `best`.
   std::string advice{};  // the change in words, where the patch does not hold it
   std::string gap{};     // why that is only a suggestion

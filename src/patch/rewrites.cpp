@@ -161,6 +161,8 @@ Rewriting search_rewrites(const TuningJob& job, const std::vector<SiteSearch>& s
   try_precision(job, tracks, rewriting);
 
   for (const Track& track : tracks) {
+    if (!track.best.summaries.empty() || track.kernel->diverges())
+      rewriting.remarks[track.kernel->lead_site()].library_call = track.kernel->library_call();
     if (track.best.summaries.empty() || interrupted()) continue;
     job.show(fmt::format("{:.32}: verifying its rewrite", track.kernel->name()));
     try {

@@ -10,6 +10,7 @@ struct Rewriting {
   struct Remarks {
     std::vector<Offer> offers{};
     std::string note{};  // why its kernel is not rewritten
+    std::string library_call{};
   };
 
   std::vector<Change> changes{};             // one for each kernel, with all its sites

@@ -148,7 +148,10 @@ void note_failure(const Change& change, const SiteChange& own, Tuning& lead) {
 
 void add_site(const TuningJob& job, std::size_t site, const SiteSearch& search, const Changes& changes,
               const Rewriting::Remarks& remarks, ProgramOutcome& outcome) {
-  SiteOutcome result{.site = job.sites[site], .lead = search.lead, .offers = remarks.offers};
+  SiteOutcome result{.site = job.sites[site],
+                     .lead = search.lead,
+                     .offers = remarks.offers,
+                     .library_call = remarks.library_call};
   for (const std::size_t index : job.sites[site].launches) {
     const Launch& launch = job.launches[index];
     const double microseconds = index == search.lead && search.tuning && launch.totals.microseconds == 0
@@ -184,8 +187,8 @@ void add_site(const TuningJob& job, std::size_t site, const SiteSearch& search, 
     }
     if (!change->summary.empty()) {
       std::tie(result.speedup, result.changes) = std::pair(own->pick.speedup, kinds_of(job, *change, *own));
-      std::tie(result.rewrite, result.rewritten_shape, result.rewritten_match) =
-          std::tie(change->summary, own->launches[0].shape, own->pick.match);
+      result.rewrite = {change->summary, own->launches[0], own->pick.timings[0].challenger_microseconds,
+                        own->pick.match, own == change->sites.data() ? change->gains : std::vector<Gain>{}};
       continue;
     }
     const bool is_patched = change->is_edit() && change->gap.empty() && !change->is_displaced;

@@ -235,6 +235,22 @@ std::string verdict_on(const LaunchReport& entry) {
   return fmt::format("{}: {} {}", name, to_string(worst.finding.id), cost_of(worst, *entry.explanation));
 }
 
+std::string site_remarks(const SiteOutcome& site) {
+  std::string html;
+  const auto add = [&](std::string_view title, const std::string& text) {
+    html += fmt::format("<p><i>{}:</i> {}.</p>", title, escaped(text));
+  };
+  if (const auto& rewrite = site.rewrite) {
+    add("Rewrite", describe_rewrite(site));
+    for (const Gain& gain : rewrite->gains) add("Share", describe_share(gain));
+    if (!rewrite->limit.empty()) add("Limit", describe_limit(*rewrite));
+  }
+  for (const Offer& offer : site.offers) add("Offer", describe_offer(offer));
+  if (!site.library_call.empty()) add("Library call", site.library_call);
+  if (!site.advice.empty()) add("By hand", site.advice);
+  return html;
+}
+
 std::string section(const Report& report, const LaunchReport& entry) {
   const Launch& launch = entry.launch;
   std::string html = fmt::format("\n<section><h2>{} {}</h2>", escaped(parse_signature(launch.symbol).full),
@@ -249,12 +265,7 @@ std::string section(const Report& report, const LaunchReport& entry) {
   for (const Loss& loss : losses_of(entry))
     html += finding_box(loss.finding, cost_of(loss, *entry.explanation));
   if (!launch.findings.empty()) return html + "</section>";
-  if (entry.site && !entry.site->rewrite.empty())
-    html += fmt::format("<p><i>Rewrite:</i> {}.</p>", escaped(describe_rewrite(*entry.site)));
-  for (const Offer& offer : entry.site ? entry.site->offers : std::vector<Offer>{})
-    html += fmt::format("<p><i>Offer:</i> {}.</p>", escaped(describe_offer(offer)));
-  if (entry.site && !entry.site->advice.empty())
-    html += fmt::format("<p><i>By hand:</i> {}.</p>", escaped(entry.site->advice));
+  if (entry.site) html += site_remarks(*entry.site);
   if (entry.tuning) {
     html += figure("Shapes",
                    "Microseconds. The pick has a solid frame, and the launch as written a dashed one. Only "

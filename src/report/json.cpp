@@ -200,9 +200,16 @@ Json site_of(const LaunchReport& lead) {
             {"speedup", site.speedup},
             {"changes", site.changes}};
   if (!site.site.label.empty()) json["values"] = site.site.label;
-  if (!site.rewrite.empty())
-    json.update(
-        {{"rewrite", site.rewrite}, {"verified", "whole-program"}, {"launches_verified", site.site.count}});
+  if (const auto& rewrite = site.rewrite) {
+    json.update({{"rewrite", rewrite->summary},
+                 {"verified", "whole-program"},
+                 {"launches_verified", site.site.count}});
+    for (const Gain& gain : rewrite->gains)
+      json["gains"].push_back({{"change", gain.change}, {"speedup", gain.speedup}, {"share", gain.share}});
+    if (!rewrite->limit.empty())
+      json["limit"] = {{"name", rewrite->limit}, {"share", rewrite->share_of_limit}};
+  }
+  if (!site.library_call.empty()) json["library_call"] = site.library_call;
   for (const Offer& offer : site.offers) {
     json["offers"].push_back({{"rewrite", offer.summary},
                               {"option", offer.option},

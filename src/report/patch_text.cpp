@@ -22,8 +22,18 @@ std::string describe_gain(const Report& report, const Patch& patch) {
 }
 
 std::string describe_rewrite(const SiteOutcome& site) {
-  return fmt::format("{}: {:.2f}x as fast as now, with {}", site.rewrite, site.speedup,
-                     to_string(site.rewritten_shape));
+  return fmt::format("{}: {:.2f}x as fast as now, with {}", site.rewrite->summary, site.speedup,
+                     to_string(site.rewrite->launch.shape));
+}
+
+std::string describe_share(const Gain& gain) {
+  return fmt::format("{:.0f}% of the gain ({:.2f}x) comes from {}", 100 * gain.share, gain.speedup,
+                     gain.change);
+}
+
+std::string describe_limit(const RewriteOutcome& rewrite) {
+  return fmt::format("it then runs at {:.0f}% of the limit of {}", 100 * rewrite.share_of_limit,
+                     rewrite.limit);
 }
 
 std::string describe_offer(const Offer& offer) {

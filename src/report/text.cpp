@@ -65,6 +65,19 @@ std::string describe_match(const Verdict& match) {
                      match.kind == Verdict::Kind::close ? " from a changed order of operations" : "");
 }
 
+void add_rewrites(const SiteOutcome& site, std::vector<Row>& facts) {
+  if (const auto& rewrite = site.rewrite) {
+    facts.push_back({"rewrite", describe_rewrite(site)});
+    for (const Gain& gain : rewrite->gains) {
+      if (rewrite->gains.size() > 1) facts.push_back({"share", describe_share(gain)});
+    }
+    if (!rewrite->limit.empty()) facts.push_back({"limit", describe_limit(*rewrite)});
+    facts.push_back({"checked", describe_match(rewrite->match) + ", also at other sizes"});
+  }
+  for (const Offer& offer : site.offers) facts.push_back({"offer", describe_offer(offer)});
+  if (!site.library_call.empty()) facts.push_back({"library", site.library_call});
+}
+
 std::string describe_tuning(const Report& report, const LaunchReport& entry, bool verbose) {
   const Launch& launch = entry.launch;
   const Tuning& tuning = *entry.tuning;
@@ -74,7 +87,7 @@ std::string describe_tuning(const Report& report, const LaunchReport& entry, boo
                                     gb_per_second(report, tuning, timing.original_microseconds))};
   std::vector<Row> facts;
   std::string text = fmt::format("\n  No gain: keep {}\n\n", line_to_paste(launch, launch.shape));
-  if (entry.site && !entry.site->rewrite.empty())
+  if (entry.site && entry.site->rewrite)
     text = "\n  No other shape gains for the kernel as it is written\n\n";
   if (is_changed(entry)) {
     text = fmt::format("\n  {}{}\n  {:.2f}x as fast ({})\n\n", line_to_paste(launch, tuning),
@@ -97,13 +110,7 @@ std::string describe_tuning(const Report& report, const LaunchReport& entry, boo
     if (!site.advice.empty() && !site.changes.empty())
       facts.push_back({"patch", fmt::format("gives it {:.2f}x", site.speedup)});
   }
-  if (entry.site) {
-    if (!entry.site->rewrite.empty()) {
-      facts.push_back({"rewrite", describe_rewrite(*entry.site)});
-      facts.push_back({"checked", describe_match(entry.site->rewritten_match) + ", also at other sizes"});
-    }
-    for (const Offer& offer : entry.site->offers) facts.push_back({"offer", describe_offer(offer)});
-  }
+  if (entry.site) add_rewrites(*entry.site, facts);
   // The search ran on the code as it is written.
   const bool shows_search = verbose || tuning.setting.empty();
   if (shows_search) facts.push_back({"kernel", tuning.usage});
@@ -197,8 +204,9 @@ std::string summary(const Report& report, const std::vector<const LaunchReport*>
                            !entry.site->gap.empty()      ? ", as a suggestion"
                            : !entry.site->advice.empty() ? ", by hand"
                                                          : "");
-    if (entry.site && !entry.site->rewrite.empty())
-      result = fmt::format("{:.2f}x with {}", entry.site->speedup, shortened(entry.site->rewrite, 60));
+    if (entry.site && entry.site->rewrite)
+      result =
+          fmt::format("{:.2f}x with {}", entry.site->speedup, shortened(entry.site->rewrite->summary, 60));
     rows.push_back({names.at(launch.symbol) + (launch.label.empty() ? "" : " " + launch.label),
                     std::to_string(entry.tuning ? entry.site->site.count : launch.totals.count),
                     microseconds == 0 ? "" : format_time(microseconds), to_string(launch.shape), result});

@@ -59,6 +59,8 @@ std::string describe_gain(const Report& report, const Patch& patch);
 
 // The patch and the suggestion, each with its diff.
 std::string describe_rewrite(const SiteOutcome& site);
+std::string describe_share(const Gain& gain);
+std::string describe_limit(const RewriteOutcome& rewrite);
 std::string describe_offer(const Offer& offer);
 std::string describe_patches(const Report& report);
 

@@ -98,7 +98,10 @@ void Runner::add_run(const std::vector<std::string>& arguments, const std::strin
   if (has_gpu()) command.environment["CUDA_INJECTION64_PATH"] = installed_file("lib/libwarpfit_capture.so");
   const TempDirectory logs;
   std::optional<SharedInput::Feed> feed;
-  if (input_) feed.emplace(*input_);
+  if (input_) {
+    feed.emplace(*input_);
+    command.environment["WARPFIT_START_TIME"] = std::to_string(start_time_);
+  }
   // What the build left is not the program's.
   end_orphans();
   const auto start = std::chrono::steady_clock::now();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ctime>
+
 #include "build/cpu_build.hpp"
 #include "support/process.hpp"
 #include "support/shared_input.hpp"
@@ -29,8 +31,11 @@ class Runner {
   int capability() const { return device_.architecture.capability; }
   fs::path readback_store() const { return directory_ / "readbacks"; }
 
-  // From now on, each run reads the same standard input.
-  void share_input() { input_.emplace(); }
+  // From now on, each run reads the same standard input, and starts at the same time().
+  void share_input() {
+    input_.emplace();
+    start_time_ = std::time(nullptr);
+  }
 
   void log_output() { output_ = ProgramOutput::log; }
 
@@ -52,6 +57,7 @@ class Runner {
   std::optional<CpuOptions> cpu_;
   ProgramOutput output_;
   std::optional<SharedInput> input_;
+  std::time_t start_time_ = 0;
 };
 
 }  // namespace warpfit

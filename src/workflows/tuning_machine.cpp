@@ -161,6 +161,15 @@ void TuningMachine::require_clean(const Launch& launch) const {
   if (!found.skip_reason.empty()) throw Error("its check for races is incomplete: {}", found.skip_reason);
 }
 
+void TuningMachine::find_limit(RewriteOutcome& rewrite) const {
+  const Launch& launch = rewrite.launch;
+  const Explanation explanation =
+      explain(cpu_->device, launch, cpu_->profile(launch, launch.shape, CpuReplay::Depth::sample));
+  const Term& nearest = *std::ranges::find_if(explanation.prediction.terms, &Term::is_throughput);
+  rewrite.limit = nearest.name;
+  rewrite.share_of_limit = std::min(1.0, nearest.microseconds / rewrite.microseconds);
+}
+
 void TuningMachine::say_why(LaunchReport& entry) const {
   if (!cpu_) return;
   const Launch& launch = entry.launch;
@@ -179,6 +188,7 @@ void TuningMachine::say_why(LaunchReport& entry) const {
                                         timing.challenger_microseconds)
                               : before;
     entry.left = after->losses;
+    if (entry.site->rewrite) find_limit(*entry.site->rewrite);
   } catch (const std::exception&) {
     before = explain_from_time(device, launch, timing.original_microseconds);
     after = explain_from_time(device, best, timing.challenger_microseconds);

@@ -34,6 +34,7 @@ class TuningMachine {
 
  private:
   Verdict inspect(const Launch& original, const Launch& varied, const Shape& shape, bool is_pick) const;
+  void find_limit(RewriteOutcome& rewrite) const;
   Explanation explain_whole(const Launch& launch) const;
 
   const Machine& machine_;

@@ -27,6 +27,14 @@ TEST_P(Rewritten, BytesMoveAsVectorsInAFileWithItsOwnLineEnds) {
                     report.at("launches")[0].at("best").at("block")[0].get<int>() >>
                 21,
             1);
+  const json& site = report.at("sites")[0];
+  double shares = 0;
+  for (const json& gain : site.at("gains")) shares += gain.at("share").get<double>();
+  EXPECT_NEAR(shares, 1, 1e-6);
+  EXPECT_THAT(site.at("gains").back().value("change", ""), HasSubstr("16 items per thread"));
+  EXPECT_GT(site.at("limit").at("share"), 0);
+  EXPECT_THAT(site.value("library_call", ""),
+              HasSubstr("warpfit::transform(warpfit::inputs(pixels), pixels, n,"));
   const std::string text = read_file(folder.path("app.cu"));
   EXPECT_THAT(text,
               HasSubstr("invert<<<((n + threads - 1) / threads + 15) / 16, threads>>>(pixels, n);\r\n"));
@@ -49,7 +57,7 @@ TEST_P(Rewritten, AKernelWithARaceKeepsItsCodeThoughTheRaceIsSuppressed) {
   const Finished tuned = tune_in("tests/patches/programs", {"plain.cu", "--suppress", "race", "--", "racy"});
   EXPECT_THAT(tuned.output, Not(HasSubstr("items per thread:")));
   EXPECT_THAT(tuned.output, Not(HasSubstr("constexpr int items")));
-  EXPECT_THAT(tuned.output, testing::ContainsRegex("does not find it clean|from run to run"));
+  EXPECT_THAT(tuned.output, testing::ContainsRegex("finds an error in it|from run to run"));
 }
 
 TEST_P(Rewritten, PrecisionChangesOnlyOnRequest) {

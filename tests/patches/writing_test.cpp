@@ -94,6 +94,12 @@ TEST_P(Patches, ThatCannotBeVerifiedAreOnlySuggested) {
   EXPECT_EQ(read_file(file), "");
 }
 
+TEST_P(Patches, AreVerifiedThoughTheClockSeedsTheData) {
+  const json report = tune("gains", "seeded_by_the_clock");
+  EXPECT_EQ(report.at("patch").at("verified"), "whole-program");
+  EXPECT_THAT(added(report), HasSubstr("halve<<<"));
+}
+
 TEST_P(Patches, AreMadeDespiteASuppressedFinding) {
   if (GetParam()) GTEST_SKIP() << "only the CPU finds races";
   const Folder folder;

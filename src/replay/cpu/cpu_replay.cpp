@@ -53,6 +53,8 @@ Profile CpuReplay::profile(const Launch& launch, const Shape& shape, Depth depth
       throw Error("warpfit cannot run its `{}`", failed.stop->op->source->spelling.text);
     if (failed.stop->reason == exec::Stop::Reason::wild_free)
       throw Error("it calls free, and a capture does not hold the kernels' heap");
+    if (failed.stop->reason == exec::Stop::Reason::instruction_limit)
+      throw Error("one of its blocks runs too long for the CPU");
     throw Error("it does not run to its end on the CPU; `warpfit check` says why");
   }
 }

@@ -2,6 +2,7 @@
 //   gains CASE
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -122,12 +123,23 @@ void chatty(bool is_random) {
   cudaMemcpy(noise.data(), values, count * sizeof(int), cudaMemcpyDeviceToHost);
 }
 
+void seeded_by_the_clock() {
+  std::srand(std::time(nullptr));
+  std::vector<float> noise(1 << 16);
+  for (float& value : noise) value = std::rand();
+  float* values = ramp(1 << 16);
+  cudaMemcpy(values, noise.data(), sizeof(float) << 16, cudaMemcpyHostToDevice);
+  halve<<<1 << 15, 2>>>(values, 1 << 16);
+  cudaMemcpy(noise.data(), values, sizeof(float) << 16, cudaMemcpyDeviceToHost);
+}
+
 int main(int, char** words) {
   const std::string name = words[1];
   if (name == "shrinking") shrinking();
   if (name == "two_stages") two_stages();
   if (name == "shared_constant") shared_constant();
   if (name == "in_a_graph") in_a_graph();
+  if (name == "seeded_by_the_clock") seeded_by_the_clock();
   if (name == "in_a_macro") in_a_macro();
   if (name == "chatty" || name == "random") chatty(name == "random");
 }
