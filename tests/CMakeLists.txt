@@ -35,8 +35,8 @@ add_tests(executor_tests DIRECTORIES ptx exec counts FILES ${executor_files} PAR
 add_tests(check_tests DIRECTORIES checks explain PROPERTIES TIMEOUT 900)
 # Each of these runs with no GPU, and again on one where there is one.
 add_tests(patch_tests DIRECTORIES patches PROPERTIES TIMEOUT 900)
-add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions exec/record_instructions.cu -I${PROJECT_SOURCE_DIR}/src
-                 -I${CMAKE_CURRENT_SOURCE_DIR})
+add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions exec/record_instructions.cu -std=c++20
+                 -I${PROJECT_SOURCE_DIR}/src -I${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/record-instructions)
 # Timings mean nothing on a shared GPU.
 add_tests(gpu_tests DIRECTORIES gpu PROPERTIES RESOURCE_LOCK gpu LABELS gpu)

@@ -237,18 +237,19 @@ void Block::read_memory(Warp& warp, const Op& op, const Addresses& addresses, Ma
   }
 }
 
-void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, U32 bytes,
+void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes,
                          const std::byte* values) {
-  Access access(op, AccessKind::write, bytes, values);
+  Access access(op, AccessKind::write, op.bytes, values);
   while (lanes != 0) {
     lanes = resolve(warp, access, addresses, lanes);
     announce(warp, access);
     std::byte* const data = access.region.data;
     if (access.region.space == Space::local) {
       for (const int lane : Lanes{access.lanes})
-        write_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * bytes, bytes);
+        write_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * op.bytes,
+                    op.bytes);
     } else {
-      with_size(bytes, [&](auto size) {
+      with_size(op.bytes, [&](auto size) {
         for_lanes(access.lanes,
                   [&](int lane) { std::memcpy(data + access.offsets[lane], values + lane * size, size); });
       });
@@ -345,7 +346,7 @@ void Block::store(Warp& warp, const Op& op) {
                               : pack(frame.read<U64>(op.in[index]), to, op.bytes, element);
     }
   }
-  write_memory(warp, op, addresses_of(warp, op.in[0], op.space), frame.lanes, op.bytes, values);
+  write_memory(warp, op, addresses_of(warp, op.in[0], op.space), frame.lanes, values);
 }
 
 }  // namespace warpfit::exec

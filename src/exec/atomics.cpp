@@ -93,9 +93,9 @@ void Block::update(Warp& warp, const Op& op) {
   }
 }
 
-void Block::reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane, U32 bytes,
+void Block::reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane,
                    const std::byte* values) {
-  Access access(op, AccessKind::atomic, bytes);
+  Access access(op, AccessKind::atomic, op.bytes);
   resolve(warp, access, addresses, lane_bit(lane));
   const bool is_global = access.region.space == ptx::Space::global;
   if (is_global) require_order();
@@ -103,7 +103,7 @@ void Block::reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& ad
   announce(warp, access);
   Op typed;
   typed.mode = {.type = type, .source = type, .choice = op.mode.choice};
-  for (U32 byte = 0; byte < bytes && access.lanes != 0; byte += type.bytes()) {
+  for (U32 byte = 0; byte < op.bytes && access.lanes != 0; byte += type.bytes()) {
     std::byte* const place = access.region.data + access.offsets[lane] + byte;
     U64 old = 0;
     U64 given = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <stdexcept>
 
@@ -102,7 +103,7 @@ class Block {
   void announce(Warp& warp, const Access& access);
   void read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
                    std::byte* values);
-  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
+  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes,
                     const std::byte* values);
   bool access_directly(Warp& warp, const Op& op);
   void load(Warp& warp, const Op& op);
@@ -112,7 +113,7 @@ class Block {
   void update(Warp& warp, const Op& op);
   void update(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes);
   void reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane,
-              std::uint32_t bytes, const std::byte* values);
+              const std::byte* values);
 
   // bulk_copies.cpp
   class BulkCopy;

@@ -36,7 +36,7 @@ class Block::BulkCopy {
     const auto bytes = static_cast<U32>(warp_.frame.get(op_.in[2], lane_));
     if (bytes % piece_bytes != 0) refuse(AccessKind::write, to, bytes, &Access::misaligned);
     for (U64 done = 0; done < bytes && done <= block_.shared_.size(); done += piece_bytes)
-      move(to + done, piece_bytes, from + done, piece_bytes);
+      move(to + done, from + done, piece_bytes);
     return bytes;
   }
 
@@ -61,7 +61,7 @@ class Block::BulkCopy {
   }
 
   // What is not read is filled in.
-  void move(U64 to, U32 bytes_written, U64 from, U32 bytes_read) {
+  void move(U64 to, U64 from, U32 bytes_read) {
     const Mask ranks = is(multicasts) ? static_cast<U16>(warp_.frame.get(op_.in.back(), lane_)) : 1;
     for (const int rank : Lanes{ranks}) {
       std::byte* const piece = &values_[lane_ * piece_bytes];
@@ -72,10 +72,9 @@ class Block::BulkCopy {
       only(is(multicasts) ? block_.in_peer(to, rank) : to);
       if (is(reduces)) {
         const ptx::Type type = type_.kind == ptx::Kind::exotic ? ptx::Type{ptx::Kind::ieee, 32} : type_;
-        block_.reduce(warp_, op_, type, addresses_, lane_, bytes_written, piece);
+        block_.reduce(warp_, op_, type, addresses_, lane_, piece);
       } else {
-        std::memmove(&values_[lane_ * bytes_written], piece, bytes_written);
-        block_.write_memory(warp_, op_, addresses_, lane_bit(lane_), bytes_written, values_.data());
+        block_.write_memory(warp_, op_, addresses_, lane_bit(lane_), values_.data());
       }
     }
   }
@@ -126,7 +125,8 @@ class Block::BulkCopy {
     return static_cast<U32>(rows * row_bytes);
   }
 
-  // What lies outside the tensor is filled in by a load, and left out by a store.
+  // What lies outside the tensor is filled in by a load, and left out by a store. But a store writes all
+  // of a piece that straddles the end of a row.
   void copy_row(const TensorMap& map, const Coordinates& at, U64 in_tile, U32 row_bytes) {
     U64 row = map.address;
     S64 end = (S64{map.last[0]} + 1) * type_.bytes();
@@ -139,9 +139,9 @@ class Block::BulkCopy {
       const auto inside = static_cast<U32>(byte < 0 ? 0 : std::clamp<S64>(end - byte, 0, piece_bytes));
       const U64 shared = (in_tile >> 32 << 32) + swizzled(static_cast<U32>(in_tile) + done, map.swizzle);
       if (!is(reads_shared)) {
-        move(shared, piece_bytes, row + byte, inside);
+        move(shared, row + byte, inside);
       } else if (inside != 0) {
-        move(row + byte, inside, shared, inside);
+        move(row + byte, shared, piece_bytes);
       }
     }
   }

@@ -37,7 +37,7 @@ void Block::finish_copies(Warp& warp, Mask lanes, std::uint32_t groups_left) {
       const Mask alike = due & lanes_where([&](int lane) { return copy.bytes_read[lane] == bytes; });
       std::array<std::byte, std::size_t{16} * lane_count> values{};
       if (bytes != 0) read_memory(warp, *copy.op, copy.from, alike, bytes, values.data());
-      write_memory(warp, *copy.op, copy.to, alike, copy.op->bytes, values.data());
+      write_memory(warp, *copy.op, copy.to, alike, values.data());
       due &= ~alike;
     }
   }

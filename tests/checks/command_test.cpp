@@ -63,6 +63,14 @@ TEST(Check, AnswersCallsAsAnH100Did) {
   EXPECT_THAT(finished.output, HasSubstr("the assertion `value == 0` fails"));
 }
 
+// The program's own output goes to standard error.
+void expect_answers(const std::string& name, const std::string& flag) {
+  EXPECT_EQ(warpfit({"check", "--json", flag, test_program(name + "_answers.cu")}).errors,
+            read_file(test_program(name + "_answers.txt")));
+}
+
+TEST(Check, RunsClustersAndTensorMapsAsAnH100Did) { expect_answers("hopper", "-arch=sm_90a"); }
+
 TEST(Check, NamesTheFirstFailingSize) {
   const json report = warpfit_json({"check", kernels, "--launch", scale_line, "--let", "n=64,128,90,0"}, 1);
   EXPECT_EQ(report.at("first_failing"), "n=90");

@@ -62,7 +62,7 @@ Cost of_multiplication(const exec::Multiplication& form) {
   // The unit is m16n8k16 of f16, which takes wgmma one cycle.
   const float units = static_cast<float>(m * n * k * bits) / (16 * 8 * 16 * 16);
   if (is_warpgroups) return {1, 0, 0, 4 * units, units};
-  const float cycles = units * (bits == 64 ? 4.F : 1.5F);
+  const float cycles = units * (bits != 64 ? 1.5F : m == 8 ? 8.F : 4.F);
   return {std::max(units, 1.F), 0, 0, 27 + 4 * cycles, cycles};
 }
 

@@ -208,8 +208,7 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
       kernel.allows_large_clusters = value != 0;
     } else if (attribute >= cudaFuncAttributeRequiredClusterWidth &&
                attribute <= cudaFuncAttributeRequiredClusterDepth) {
-      require(volume(kernel.program->kernel.entry().cluster) == 0, cudaErrorNotPermitted);
-      require(value >= 0);
+      require(value >= 0 && volume(kernel.program->kernel.entry().cluster) == 0);
       kernel.cluster[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
     } else {
       require(attribute == cudaFuncAttributeClusterSchedulingPolicyPreference);
@@ -248,8 +247,9 @@ cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* functi
   return api([&] {
     const Kernel& kernel = gpu().context().modules.kernel(function);
     require(with != nullptr);
-    out(blocks) = static_cast<int>(volume(kernel.cluster) != 0 ? volume(kernel.cluster)
-                                                               : limits_of(kernel).most_cluster_blocks);
+    require(!kernel.program->kernel.entry().needs_cluster || volume(kernel.cluster) != 0,
+            cudaErrorInvalidClusterSize);
+    out(blocks) = static_cast<int>(kernel.allows_large_clusters ? largest_cluster : largest_portable_cluster);
   });
 }
 
