@@ -19,6 +19,7 @@ struct Attempt {
 struct OrderMatters {};
 
 class Cluster;
+struct Texture;
 
 // Runs one block after another.
 class Block {
@@ -130,6 +131,11 @@ class Block {
                       std::vector<std::uint64_t>& elements, std::vector<std::uint32_t>& addresses);
   void multiply(Warp& warp, const Op& op);
   static void transpose(const Op& op, const Frame& frame);
+
+  // texture_ops.cpp
+  Mask find_texture(Warp& warp, const Op& op, Mask lanes, std::optional<Texture>& texture);
+  void fetch(Warp& warp, const Op& op);
+  void locate_texel(Warp& warp, const Op& op);
 
   // barriers.cpp
   void arrive(Warp& warp, Group group, const Op& op);

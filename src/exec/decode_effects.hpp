@@ -10,6 +10,7 @@ Action decode_effect(Op& op);
 Action decode_special(Op& op);
 Action decode_mapping(Op& op);
 Action decode_matrix(Op& op);
+Action decode_texture(Op& op);
 Action decode_builtin(Op& op);
 
 }  // namespace warpfit::exec

@@ -37,6 +37,8 @@ enum class Action : std::uint8_t {
   await_copies,
   fence,
   locate,  // the pieces of a matrix in memory
+  locate_texel,
+  fetch,  // from a texture
   transpose,
   multiply,  // matrices
   commit_group,

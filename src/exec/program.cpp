@@ -5,6 +5,7 @@
 #include "exec/arithmetic.hpp"
 #include "exec/decode_effects.hpp"
 #include "ptx/lower_matrix.hpp"
+#include "ptx/lower_surface.hpp"
 
 namespace warpfit::exec {
 namespace {
@@ -70,6 +71,7 @@ Action decode(Op& op) {
   switch (op.source->role) {
     case Role::compute:
       if (ptx::is_matrix_instruction(op.source->spelling)) return decode_matrix(op);
+      if (ptx::is_texture_instruction(op.source->spelling)) return decode_texture(op);
       if (const Action action = decode_mapping(op); action != Action::unsupported) return action;
       [[fallthrough]];
     case Role::move: return decode_computation(op);

@@ -205,6 +205,8 @@ void Block::run_effect(Warp& warp, const Op& op) {
     case Action::special: return read_special(warp, op);
     case Action::map_shared: return map_shared(warp, op);
     case Action::locate: return locate(warp, op);
+    case Action::locate_texel: return locate_texel(warp, op);
+    case Action::fetch: return fetch(warp, op);
     case Action::transpose: return transpose(op, frame);
     case Action::multiply: return multiply(warp, op);
     case Action::commit_group:

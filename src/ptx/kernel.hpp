@@ -109,6 +109,7 @@ struct Kernel {
   std::vector<Object> shared{2};  // numbered as in addresses.hpp; the dynamic array has no size yet
   std::uint32_t static_shared_bytes = 0;
   std::vector<Object> locals;
+  std::deque<std::string> spellings;  // that lowering made up
 
   const Function& entry() const { return *routines[0].function; }
   // The nearest caller that lies below none of these directories, or else the place itself.

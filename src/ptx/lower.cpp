@@ -4,6 +4,7 @@
 #include "ptx/instance.hpp"
 #include "ptx/lower_async.hpp"
 #include "ptx/lower_matrix.hpp"
+#include "ptx/lower_surface.hpp"
 #include "ptx/passes.hpp"
 
 namespace warpfit::ptx {
@@ -158,6 +159,10 @@ class Lowering {
     }
     if (is_matrix_instruction(spelling)) {
       if (!lower_matrix(builder_, std::move(instruction))) throw Unsupported{};
+      return;
+    }
+    if (is_surface_instruction(spelling)) {
+      if (!lower_surface(builder_, std::move(instruction))) throw Unsupported{};
       return;
     }
     if (spelling.name() == "createpolicy" && instruction.out.size() == 1)

@@ -71,6 +71,8 @@ void expect_answers(const std::string& name, const std::string& flag) {
 
 TEST(Check, RunsClustersAndTensorMapsAsAnH100Did) { expect_answers("hopper", "-arch=sm_90a"); }
 
+TEST(Check, FiltersTexturesAsAnH100Did) { expect_answers("texture", "-w"); }
+
 TEST(Check, NamesTheFirstFailingSize) {
   const json report = warpfit_json({"check", kernels, "--launch", scale_line, "--let", "n=64,128,90,0"}, 1);
   EXPECT_EQ(report.at("first_failing"), "n=90");

@@ -84,6 +84,11 @@ int Bounds::line_of_inclusive_bound(const exec::Access& access) const {
 Message Bounds::word_overrun(const exec::Warp& warp, const exec::Access& access) const {
   const exec::Region& region = access.region;
   const std::uint64_t offset = access.offsets[exec::first_lane(access.outside)];
+  const bool is_texel =
+      access.op.action == exec::Action::fetch || access.op.action == exec::Action::locate_texel;
+  if (is_texel && region.address == 0)
+    return {"use", "a texture or surface object that was destroyed, or never created",
+            "check that its creation succeeds, and destroy it after the last launch that uses it"};
   if (region.address == 0) return word_wild(access, offset);
   const ArrayName name = name_of(block_.job(), region, offset);
   const bool is_before = static_cast<std::int64_t>(offset) < 0;
@@ -104,6 +109,9 @@ Message Bounds::word_overrun(const exec::Warp& warp, const exec::Access& access)
   } else if (access.op.action == exec::Action::bulk_copy && region.space == Space::global &&
              !region.allocation->is_freed && (access.op.mode.variant & exec::tensor_rank) != 0) {
     text.fix = "give the tensor map the buffer's own sizes and strides";
+  } else if (access.op.action == exec::Action::locate_texel) {
+    text.message = "outside a surface";
+    text.fix = "guard the coordinates, of which x counts bytes, or pass cudaBoundaryModeZero";
   } else if (access.is_dead) {
     text.message = name.title() + ", whose function has returned";
     text.fix = "return the value and not its address, or let the caller own the variable";

@@ -240,6 +240,8 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
     case Action::barrier:
       for (const Operand& input : op.in) use(warp, op, input, Use::decides, exec::all_lanes);
       break;
+    case Action::locate_texel:
+    case Action::fetch:
     case Action::bulk_copy:
       for (const Operand& input : op.in) use(warp, op, input, Use::addresses, exec::all_lanes);
       break;

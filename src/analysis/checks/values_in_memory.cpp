@@ -146,6 +146,11 @@ void Values::follow_read(const Warp& warp, const Access& access) {
     } else if (op.is_copy()) {
       for (std::uint32_t byte = 0; byte < access.bytes; ++byte)
         copied_[lane][byte] = taint_in_memory(warp, access, lane, byte, 1);
+    } else if (op.action == exec::Action::fetch) {
+      const Taint taint = taint_in_memory(warp, access, lane, 0, access.bytes);
+      for (const exec::Operand& output : op.out) {
+        if (taint != 0) warps_[warp.index].set(warp.first_row + output.row, lane, taint);
+      }
     } else if (op.action == exec::Action::multiply) {
       for (std::uint32_t byte = 0; byte < access.bytes; byte += element) {
         if (const Taint taint = taint_in_memory(warp, access, lane, byte, element); taint != 0)

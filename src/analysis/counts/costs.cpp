@@ -85,6 +85,7 @@ Cost cost_of(const exec::Op& op) {
     case Action::atomic: return {1, 0, 0, 60};
     case Action::exchange: return op.mode.variant != 0 ? free_of_charge : Cost{1, 0, 0, 25};
     case Action::multiply: return of_multiplication(op.matrix->multiplication);
+    case Action::fetch: return {1, 0, 0, 90};
     case Action::locate:
     case Action::transpose: return free_of_charge;
     case Action::branch: return op.source->is_guard ? free_of_charge : Cost{};

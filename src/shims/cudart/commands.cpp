@@ -1,5 +1,7 @@
 #include "shims/cudart/commands.hpp"
 
+#include "shims/cudart/arrays.hpp"
+
 namespace warpfit::cudart {
 
 Shape shape_of(dim3 grid, dim3 block, std::size_t shared_bytes) {
@@ -15,9 +17,12 @@ Copy copy_of(Box to, Box from, Extent extent, cudaMemcpyKind kind) {
 }
 
 Copy copy_of(const cudaMemcpy3DParms& copy) {
-  if (copy.srcArray != nullptr || copy.dstArray != nullptr) not_covered("CUDA arrays");
-  const Extent extent{copy.extent.width, copy.extent.height, copy.extent.depth};
-  const auto box = [&](const cudaPitchedPtr& whole, const cudaPos& at) {
+  // With an array on either side, the width counts its elements.
+  cudaArray_const_t either = copy.srcArray != nullptr ? copy.srcArray : copy.dstArray;
+  const std::size_t element = either != nullptr ? array_at(either).layout.texel_bytes() : 1;
+  const Extent extent{copy.extent.width * element, copy.extent.height, copy.extent.depth};
+  const auto box = [&](cudaArray_const_t array, const cudaPitchedPtr& whole, const cudaPos& at) {
+    if (array != nullptr) return array_at(array).box({at.x * element, at.y, at.z}, extent);
     require(extent.height * extent.depth <= 1 || extent.width <= whole.pitch, cudaErrorInvalidPitchValue);
     require(extent.depth <= 1 || extent.height <= whole.ysize, cudaErrorInvalidPitchValue);
     // It must not run on into the next row or layer.
@@ -26,7 +31,8 @@ Copy copy_of(const cudaMemcpy3DParms& copy) {
     const std::size_t layer = whole.pitch * whole.ysize;
     return Box{address_of(whole.ptr) + at.x + at.y * whole.pitch + at.z * layer, whole.pitch, layer};
   };
-  return copy_of(box(copy.dstPtr, copy.dstPos), box(copy.srcPtr, copy.srcPos), extent, copy.kind);
+  return copy_of(box(copy.dstArray, copy.dstPtr, copy.dstPos), box(copy.srcArray, copy.srcPtr, copy.srcPos),
+                 extent, copy.kind);
 }
 
 }  // namespace warpfit::cudart

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "shims/cudart/arrays.hpp"
 #include "shims/cudart/handles.hpp"
 
 using namespace warpfit;
@@ -61,6 +62,13 @@ cudaDeviceProp properties() {
   is.reservedSharedMemPerBlock = sm.shared_reserved();
   is.textureAlignment = is.surfaceAlignment = 512;
   is.texturePitchAlignment = 32;
+  is.maxTexture1D = is.maxTexture2D[0] = is.maxTexture2DLinear[0] = is.maxSurface2D[0] = widest_texture;
+  is.maxTexture2D[1] = is.maxTexture2DLinear[1] = is.maxSurface2D[1] = highest_texture;
+  std::ranges::fill(is.maxTexture3D, widest_volume);
+  std::ranges::fill(is.maxSurface3D, widest_volume);
+  is.maxTextureCubemap = is.maxTexture1DLayered[0] = is.maxTexture2DLayered[0] = is.maxTexture2DLayered[1] =
+      widest_layer;
+  is.maxTexture1DLayered[1] = is.maxTexture2DLayered[2] = most_layers;
   is.memoryBusWidth = bus_bits();
   is.l2CacheSize = nearest_card(device).l2_kib * 1024;
   is.persistingL2CacheMaxSize = sm.capability >= 80 ? is.l2CacheSize / 8 * 5 : 0;
@@ -75,7 +83,7 @@ cudaDeviceProp properties() {
   return is;
 }
 
-// Attributes of what the shim lacks, such as textures, are 0.
+// Attributes of what the shim lacks, such as mipmaps, are 0.
 std::size_t value_of(cudaDeviceAttr attribute) {
   const cudaDeviceProp is = properties();
   if (attribute >= cudaDevAttrMaxBlockDimX && attribute <= cudaDevAttrMaxBlockDimZ)
@@ -105,6 +113,13 @@ std::size_t value_of(cudaDeviceAttr attribute) {
     case cudaDevAttrL2CacheSize: return is.l2CacheSize;
     case cudaDevAttrMaxPersistingL2CacheSize: return is.persistingL2CacheMaxSize;
     case cudaDevAttrMaxAccessPolicyWindowSize: return is.accessPolicyMaxWindowSize;
+    case cudaDevAttrMaxTexture1DWidth:
+    case cudaDevAttrMaxTexture2DWidth: return widest_texture;
+    case cudaDevAttrMaxTexture2DHeight: return highest_texture;
+    case cudaDevAttrMaxTexture3DWidth:
+    case cudaDevAttrMaxTexture3DHeight:
+    case cudaDevAttrMaxTexture3DDepth: return widest_volume;
+    case cudaDevAttrMaxTexture1DLinearWidth: return longest_linear_texture;
     case cudaDevAttrTextureAlignment: return is.textureAlignment;
     case cudaDevAttrTexturePitchAlignment: return is.texturePitchAlignment;
     case cudaDevAttrAsyncEngineCount: return is.asyncEngineCount;

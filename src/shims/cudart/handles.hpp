@@ -20,9 +20,10 @@ class Handles {
   static Object& at(const void* handle, cudaError_t error = cudaErrorInvalidResourceHandle) {
     const auto found = all().find(handle);
     if (found == all().end())
-      throw Failure{static_cast<Status>(error),
-                    "it is given a stream, an event or a graph that was destroyed, or never created",
-                    "create it first, and destroy it later"};
+      throw Failure{
+          static_cast<Status>(error),
+          "it is given a stream, an event, a graph or an array that was destroyed, or never created",
+          "create it first, and destroy it later"};
     return *found->second;
   }
 

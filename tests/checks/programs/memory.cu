@@ -157,10 +157,59 @@ __global__ void count_in_header(int* counts, int bin) {
 
 void in_header(bool fixed) { count_in_header<<<1, 32>>>(filled(8, 0), fixed ? 7 : 8); }
 
+cudaTextureObject_t texture_of(float* data, int count) {
+  cudaResourceDesc resource{cudaResourceTypeLinear};
+  resource.res.linear = {data, cudaCreateChannelDesc<float>(), count * sizeof(float)};
+  const cudaTextureDesc how{};
+  cudaTextureObject_t texture = 0;
+  cudaCreateTextureObject(&texture, &resource, &how, nullptr);
+  return texture;
+}
+
+__global__ void fetch(cudaTextureObject_t texture, float* out) {
+  // long_texture finds out-of-bounds, no_texture finds out-of-bounds, no_texels finds uninitialized-read
+  out[threadIdx.x] = tex1Dfetch<float>(texture, threadIdx.x);
+}
+
+void long_texture(bool fixed) {
+  float* out = unwritten<float>(64);
+  fetch<<<1, 64>>>(texture_of(filled(40, 1.0F), fixed ? 40 : 160), out);
+  expect(out + 39, 1.0F);
+  expect(out + 40, 0.0F);
+}
+
+void no_texture(bool fixed) {
+  const cudaTextureObject_t texture = texture_of(filled(64, 1.0F), 64);
+  if (!fixed) cudaDestroyTextureObject(texture);
+  fetch<<<1, 64>>>(texture, unwritten<float>(64));
+}
+
+void no_texels(bool fixed) {
+  fetch<<<1, 64>>>(texture_of(fixed ? filled(64, 1.0F) : unwritten<float>(64), 64), unwritten<float>(64));
+}
+
+__global__ void paint(cudaSurfaceObject_t surface, int step) {
+  surf2Dwrite(threadIdx.x, surface, step * threadIdx.x,
+              0);  // off_surface finds out-of-bounds, one_texel finds race
+}
+
+void paint_array(int width, int step) {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+  cudaResourceDesc resource{};
+  cudaSurfaceObject_t surface = 0;
+  cudaMallocArray(&resource.res.array.array, &format, width, 2, cudaArraySurfaceLoadStore);
+  cudaCreateSurfaceObject(&surface, &resource);
+  paint<<<1, 32>>>(surface, step);
+}
+
+void off_surface(bool fixed) { paint_array(fixed ? 32 : 30, 4); }
+void one_texel(bool fixed) { paint_array(32, fixed ? 4 : 0); }
+
 int main(int, char** words) {
-  return run_case(words,
-                  {CASE(no_guard), CASE(freed), CASE(host_pointer), CASE(before_start), CASE(in_elements),
-                   CASE(wrong_type), CASE(small_tile), CASE(local_array), CASE(odd_vector), CASE(signed_wrap),
-                   CASE(unsigned_wrap), CASE(step_wraps), CASE(short_grid), CASE(unpadded), CASE(short_copy),
-                   CASE(no_zero), CASE(in_header)});
+  return run_case(words, {CASE(no_guard),    CASE(freed),        CASE(host_pointer),  CASE(before_start),
+                          CASE(in_elements), CASE(wrong_type),   CASE(small_tile),    CASE(local_array),
+                          CASE(odd_vector),  CASE(signed_wrap),  CASE(unsigned_wrap), CASE(step_wraps),
+                          CASE(short_grid),  CASE(unpadded),     CASE(short_copy),    CASE(no_zero),
+                          CASE(in_header),   CASE(long_texture), CASE(no_texture),    CASE(no_texels),
+                          CASE(off_surface), CASE(one_texel)});
 }
