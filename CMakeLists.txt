@@ -24,12 +24,12 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 include(cmake/Sanitizers.cmake)
 
 find_package(Boost 1.81 QUIET CONFIG)
-foreach(package CLI11 fmt nlohmann_json)
+foreach(package CLI11 Eigen3 fmt nlohmann_json)
   find_package(${package} QUIET)
 endforeach()
-if(NOT (Boost_FOUND AND CLI11_FOUND AND fmt_FOUND AND nlohmann_json_FOUND))
-  message(FATAL_ERROR "warpfit needs the headers of Boost 1.81 or later, CLI11, fmt and nlohmann/json: apt install "
-                      "libboost-dev (libboost1.81-dev on Debian 12) libcli11-dev libfmt-dev nlohmann-json3-dev")
+if(NOT (Boost_FOUND AND CLI11_FOUND AND Eigen3_FOUND AND fmt_FOUND AND nlohmann_json_FOUND))
+  message(FATAL_ERROR "warpfit needs the headers of Boost 1.81 or later, CLI11, Eigen, fmt and nlohmann/json: apt install "
+                      "libboost-dev (libboost1.81-dev on Debian 12) libcli11-dev libeigen3-dev libfmt-dev nlohmann-json3-dev")
 endif()
 include(cmake/NvidiaWheels.cmake)
 find_package(CUDAToolkit 13 REQUIRED)

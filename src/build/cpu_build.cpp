@@ -41,6 +41,8 @@ std::string missing_functions(const Symbols& symbols) {
   constexpr int words = 24;
   std::string code =
       "long warpfit_skip_call(const char*, const long*, int, int);\nvoid** __cudaRegisterFatBinary(void*);\n";
+  // The shim uses those parts of the toolkit's libraries that need no GPU.
+  code += fmt::format("const char warpfit_toolkit[] = {:?};\n", toolkit().bin.parent_path().string());
   std::vector<std::string> parameters;
   for (int word = 0; word < words; ++word) parameters.push_back(fmt::format("p{}", word));
   const auto launches_with = [&](const std::string& suffix) {

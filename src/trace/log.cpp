@@ -91,6 +91,8 @@ std::vector<Launch> read_records(const fs::path& directory, Run& run, std::vecto
       (is_new ? launches.emplace_back() : launches[position->second]) = record.at("launch");
     } else if (record.contains("finding")) {
       merge_finding(run.findings, record.at("finding"));
+    } else if (record.contains("calls_libraries")) {
+      run.calls_libraries = true;
     } else if (record.contains("is_unfinished")) {
       is_unfinished[record.at("process")] = record.at("is_unfinished");
     } else {
@@ -142,6 +144,8 @@ void TraceWriter::set_totals(std::size_t record, const Totals& totals, bool is_r
 }
 
 void TraceWriter::add(const Finding& finding) const { append(directory_, {{"finding", finding}}); }
+
+void TraceWriter::note_library_call() const { append(directory_, {{"calls_libraries", true}}); }
 
 void TraceWriter::add_problem(const std::string& problem, bool ends_program) const {
   append(directory_, {{"problem", problem}, {"ends_program", ends_program}});

@@ -31,6 +31,8 @@ class TraceWriter {
   // Of a call of the host's.
   void add(const Finding& finding) const;
 
+  void note_library_call() const;
+
   // Something that keeps the trace from being complete. Where warpfit ends the program, its exit code says
   // nothing.
   void add_problem(const std::string& problem, bool ends_program = false) const;

@@ -11,6 +11,7 @@ struct Run {
   int exit_code = 0;
   bool has_problems = false;
   std::vector<Finding> findings{};  // of the host's own calls
+  bool calls_libraries = false;     // and those calls were checked
 };
 
 // What a program did, on a GPU or on the CPU.

@@ -13,6 +13,7 @@
 
 namespace warpfit::vgpu {
 
+class CallMemory;
 struct Graph;
 struct Kernel;
 
@@ -89,12 +90,18 @@ struct HostFunction {
   std::function<void()> call;
 };
 
+// Its work asks for each piece of memory that it reads or writes.
+struct LibraryCall {
+  std::string name;
+  std::function<void(CallMemory&)> work;
+};
+
 struct GraphLaunch {
   std::shared_ptr<Graph> graph;
 };
 
 using Operation = std::variant<Empty, KernelLaunch, Copy, Fill, Allocate, Free, RecordEvent, WaitForEvent,
-                               HostFunction, GraphLaunch>;
+                               HostFunction, GraphLaunch, LibraryCall>;
 
 struct Command {
   Operation operation;

@@ -24,6 +24,11 @@ class LaunchLog {
 
   void add_problem(const std::string& problem);
 
+  // A program that launches no kernel of its own may still have been checked.
+  void note_library_call() {
+    if (!std::exchange(calls_libraries_, true)) writer_.note_library_call();
+  }
+
   // A call was skipped, or unknown values have reached the host. What that could cause is doubtful from now
   // on.
   void doubt_host() { doubts_host_ = true; }
@@ -62,6 +67,7 @@ class LaunchLog {
   std::set<std::string> problems_;
   std::vector<Finding> findings_;
   bool doubts_host_ = false;
+  bool calls_libraries_ = false;
 };
 
 }  // namespace warpfit::vgpu

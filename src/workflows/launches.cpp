@@ -102,7 +102,9 @@ Report report_on(Job job, const Options& options, const Machine& machine, const 
       report.problems.push_back(
           with_label(run.label, "the program itself failed, with " + describe_exit(run.exit_code)));
   }
-  if (report.launches.empty() && report.problems.empty() && !interrupted())
+  const bool has_other_work =
+      options.kernels.empty() && std::ranges::any_of(trace.runs, &Run::calls_libraries);
+  if (report.launches.empty() && !has_other_work && report.problems.empty() && !interrupted())
     report.problems.push_back("the program launched no kernel" +
                               (options.kernels.empty() ? "" : " that matches --kernel " + options.kernels));
   if (!report.problems.empty()) report.log_tail = last_lines(trace.output) + last_lines(trace.errors);

@@ -73,6 +73,11 @@ TEST(Check, RunsClustersAndTensorMapsAsAnH100Did) { expect_answers("hopper", "-a
 
 TEST(Check, FiltersTexturesAsAnH100Did) { expect_answers("texture", "-w"); }
 
+TEST(Check, AnswersLibraryCallsAsAnH100Did) {
+  if (!toolkit_has("cublas.h")) GTEST_SKIP() << "the toolkit has no libraries";
+  expect_answers("library", "-lcublas");
+}
+
 TEST(Check, NamesTheFirstFailingSize) {
   const json report = warpfit_json({"check", kernels, "--launch", scale_line, "--let", "n=64,128,90,0"}, 1);
   EXPECT_EQ(report.at("first_failing"), "n=90");
@@ -183,7 +188,7 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
   };
   EXPECT_THAT(output_of("instruction"),
               testing::ContainsRegex("cannot run `vmad[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
-  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftExecC2C"));
+  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftXtExec"));
   EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
   EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));
   EXPECT_THAT(output_of("crash"), HasSubstr("exit code 134"));
@@ -194,7 +199,7 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
   const auto findings_of = [](const char* twin, int exit_code) {
     const json report =
         warpfit_json({"check", test_program("uncovered.cu"), "--", "goes_on", twin}, exit_code);
-    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftExecC2C"));
+    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftXtExec"));
     EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `vmad"));
     Words found;
     for (const json& launch : report.at("launches")) {

@@ -77,6 +77,8 @@ class Twins : public testing::TestWithParam<const char*> {};
 
 TEST_P(Twins, EachFaultIsOneFindingOnItsLineAndItsFixedTwinIsClean) {
   const std::string program = fmt::format("tests/checks/programs/{}.cu", GetParam());
+  if (program.ends_with("library_calls.cu") && !toolkit_has("cublas.h"))
+    GTEST_SKIP() << "the toolkit has no libraries";
   const auto cases = cases_of(program);
   ASSERT_GE(cases.size(), 8U);
   for (const auto& [name, expected] : cases) {
@@ -88,7 +90,7 @@ TEST_P(Twins, EachFaultIsOneFindingOnItsLineAndItsFixedTwinIsClean) {
 
 INSTANTIATE_TEST_SUITE_P(Check, Twins,
                          testing::Values("launches", "memory", "races", "waiting", "streams", "host",
-                                         "values", "ordering", "clusters", "tensor_cores"),
+                                         "values", "ordering", "clusters", "tensor_cores", "library_calls"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "build/toolkit.hpp"
 #include "support/process.hpp"
 
 namespace warpfit {
@@ -26,6 +27,11 @@ inline json warpfit_json(Words words, int exit_code = 0) {
   const Finished finished = warpfit(words);
   EXPECT_EQ(finished.exit_code, exit_code) << finished.errors << finished.output.substr(0, 1500);
   return json::parse(finished.output);
+}
+
+// NVIDIA's wheels of nvcc come without cuBLAS and the other libraries.
+inline bool toolkit_has(const std::string& header) {
+  return fs::exists(toolkit().bin.parent_path() / "include" / header);
 }
 
 // A folder with the kind of name that people give them.

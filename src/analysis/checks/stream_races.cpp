@@ -22,7 +22,8 @@ bool stands_for(Touch later, Touch earlier) { return later == Touch::write || la
 std::string title_of(const Actor& actor) {
   constexpr std::array titles{"the kernel",    "a copy", "a copy",  "a fill",
                               "an allocation", "a free", "the host"};
-  return actor.kind == ActorKind::kernel ? fmt::format("the kernel `{}`", actor.kernel)
+  if (actor.kind == ActorKind::library) return actor.name;
+  return actor.kind == ActorKind::kernel ? fmt::format("the kernel `{}`", actor.name)
                                          : titles[static_cast<int>(actor.kind)];
 }
 

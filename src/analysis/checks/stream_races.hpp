@@ -23,12 +23,12 @@ struct Step {
 
 // Whoever touches memory: a command, or the host.
 struct Actor {
-  enum class Kind : std::uint8_t { kernel, copy, staged_copy, fill, allocation, free, host };
+  enum class Kind : std::uint8_t { kernel, copy, staged_copy, fill, allocation, free, host, library };
 
   Kind kind;
   Step step;
   SourceLine site{};
-  std::string kernel{};
+  std::string name{};    // of a kernel, or of a library's function
   bool signals = false;  // it has a fence, so what it stores atomically may be a flag
   bool signals_host = false;
 };

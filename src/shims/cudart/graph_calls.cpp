@@ -54,11 +54,11 @@ void add_once(std::vector<std::size_t>& dependencies, const Node& before) {
 
 // In the order of Operation.
 cudaGraphNodeType type_of(const Node& node) {
-  constexpr std::array types{cudaGraphNodeTypeEmpty,       cudaGraphNodeTypeKernel,
-                             cudaGraphNodeTypeMemcpy,      cudaGraphNodeTypeMemset,
-                             cudaGraphNodeTypeMemAlloc,    cudaGraphNodeTypeMemFree,
-                             cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeWaitEvent,
-                             cudaGraphNodeTypeHost,        cudaGraphNodeTypeGraph};
+  constexpr std::array types{
+      cudaGraphNodeTypeEmpty,       cudaGraphNodeTypeKernel,    cudaGraphNodeTypeMemcpy,
+      cudaGraphNodeTypeMemset,      cudaGraphNodeTypeMemAlloc,  cudaGraphNodeTypeMemFree,
+      cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeWaitEvent, cudaGraphNodeTypeHost,
+      cudaGraphNodeTypeGraph,       cudaGraphNodeTypeKernel};
   static_assert(types.size() == std::variant_size_v<Operation>);
   return types[node.command.operation.index()];
 }

@@ -1,0 +1,85 @@
+#include "vgpu/library_call.hpp"
+
+#include <fmt/format.h>
+
+#include "vgpu/allocation.hpp"
+#include "vgpu/gpu.hpp"
+#include "vgpu/skipping.hpp"
+
+namespace warpfit::vgpu {
+
+void CallMemory::require_written(const char* name, const exec::Allocation& allocation, std::uint64_t offset,
+                                 std::uint64_t bytes) {
+  const std::uint64_t gap = allocation.written.find(false, offset, offset + bytes);
+  if (gap == offset + bytes || has_failed_ || std::exchange(reads_unwritten_, true)) return;
+  gpu().log.add(
+      Finding{FindingId::uninitialized_read, Severity::error,
+              fmt::format("{} reads memory of `{}` that nothing has written, such as byte {} of its buffer",
+                          call_, name, gap),
+              "fill it first; cuBLAS reads a result too, unless beta is 0", site_});
+}
+
+std::byte* CallMemory::take(const char* name, const std::string& sizes, const Box& box, const Extent& extent,
+                            Use use) {
+  if (extent.is_empty()) return nullptr;
+  exec::Allocation* const allocation = gpu().memory.near(box.address);
+  const bool is_on_device = ptx::slot_of(box.address) >= ptx::first_device_slot;
+  const auto refuse = [&](const std::string& fault, const std::string& fix) {
+    // That the results stay unwritten follows from this.
+    if (allocation != nullptr && use != Use::read) allocation->written.mark(0, allocation->bytes);
+    if (!std::exchange(has_failed_, true))
+      gpu().log.add(Finding{
+          .id = FindingId::out_of_bounds,
+          .severity = Severity::error,
+          .message = fmt::format("{} {} `{}`{}", call_, use == Use::read ? "reads" : "writes", name, fault),
+          .fix = fix,
+          .place = site_});
+    return nullptr;
+  };
+  if (allocation == nullptr || (!is_on_device && !allocation->holds(box.address, 1)))
+    return refuse(box.address == 0 ? " through a null pointer" : ", which is not in the device's memory",
+                  "pass a pointer from cudaMalloc");
+  if (allocation->is_freed) return refuse(", which was freed", "free it later");
+  const std::uint64_t offset = box.address - allocation->address;
+  const std::uint64_t bytes = (extent.height - 1) * box.pitch + extent.width;
+  if (!allocation->holds(box.address, bytes))
+    return refuse(fmt::format(" up to byte {} of a buffer of {}", static_cast<std::int64_t>(offset + bytes),
+                              allocation->bytes),
+                  "check " + sizes);
+  reads_unknown_ |= use != Use::write && allocation->is_unknown;
+  const Extent rows = box.pitch <= extent.width ? Extent{bytes} : extent;
+  for (std::size_t row = 0; row < rows.height; ++row) {
+    const std::uint64_t start = offset + row * box.pitch;
+    if (gpu().request.checks) {
+      if (use != Use::write) require_written(name, *allocation, start, rows.width);
+      add_range(accesses_, *allocation, allocation->address + start, rows.width,
+                use == Use::read ? checks::Touch::read : checks::Touch::write);
+    }
+    if (use != Use::read) allocation->written.mark(start, rows.width);
+  }
+  return allocation->data + offset;
+}
+
+void CallMemory::note_host_result() const {
+  if (reads_unknown_) gpu().log.doubt_host();
+}
+
+void CallMemory::finish(const Task& task) {
+  note_accesses({checks::Actor::Kind::library, task.step, site_, call_}, accesses_);
+  gpu().leaks.note_launch(accesses_);
+  for (const checks::PageAccess& access : accesses_) {
+    if (reads_unknown_ && is_write(access.touch) && !access.allocation->is_unknown)
+      mark_unknown(*access.allocation);
+  }
+}
+
+void run(const LibraryCall& call, const Task& task) {
+  if (gpu().sticky_error != Status::success) return;
+  follow_host_writes();
+  if (gpu().request.checks) gpu().log.note_library_call();
+  CallMemory memory(call.name, task.command.site);
+  call.work(memory);
+  memory.finish(task);
+}
+
+}  // namespace warpfit::vgpu

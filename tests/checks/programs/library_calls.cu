@@ -1,0 +1,117 @@
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <cufft.h>
+#include <curand.h>
+
+#include <cmath>
+
+#include "twins.cuh"
+
+constexpr cublasOperation_t plain = CUBLAS_OP_N;
+const float one = 1, zero = 0;
+
+cublasHandle_t new_handle() {
+  cublasHandle_t handle = nullptr;
+  cublasCreate(&handle);
+  return handle;
+}
+
+// C has 4 rows and 300 columns, which are more than one core takes at once.
+void multiply(cublasHandle_t h, const float* a, int lda, const float* beta, float* c) {
+  const float* b = filled(8 * 300, 2.0F);
+  // long_pitch finds out-of-bounds, short_pitch finds api-error, adds_unwritten finds uninitialized-read
+  cublasSgemm(h, plain, plain, 4, 300, 8, &one, a, lda, b, 8, beta, c, 4);
+}
+
+void with_pitch(int lda, const float* beta) {
+  float* c = unwritten<float>(4 * 300);
+  multiply(new_handle(), filled(4 * 8, 1.0F), lda, beta, c);
+  expect(c + 4 * 300 - 1, 16.0F);
+}
+
+void long_pitch(bool fixed) { with_pitch(fixed ? 4 : 8, &zero); }
+void short_pitch(bool fixed) { with_pitch(fixed ? 4 : 3, &zero); }
+void adds_unwritten(bool fixed) { with_pitch(4, fixed ? &zero : &one); }
+
+void host_vector(bool fixed) {
+  float own[8] = {};
+  float* x = fixed ? filled(8, 0.0F) : own;
+  cublasSscal(new_handle(), 8, &one, x, 1);  // host_vector finds out-of-bounds
+}
+
+void device_factor(bool fixed) {
+  cublasHandle_t handle = new_handle();
+  float* x = filled(8, 3.0F);
+  if (fixed) cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+  cublasSscal(handle, 8, filled(1, 2.0F), x, 1);  // device_factor finds api-error
+  expect(x + 7, 6.0F);
+}
+
+__global__ void set(float* p, float value) { p[threadIdx.x] = value; }
+
+void other_stream(bool fixed) {
+  cublasHandle_t handle = new_handle();
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  if (fixed) cublasSetStream(handle, stream);
+  float* x = unwritten<float>(32);
+  float sum = 0;
+  set<<<1, 32, 0, stream>>>(x, 2);      // other_stream also
+  cublasSasum(handle, 32, x, 1, &sum);  // other_stream finds stream-race
+  if (sum != 64) std::abort();
+}
+
+// The bias is added before the activation, and the sum is kept.
+void short_bias(bool fixed) {
+  cublasLtHandle_t handle = nullptr;
+  cublasLtMatmulDesc_t how = nullptr;
+  cublasLtMatrixLayout_t square = nullptr;
+  const cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_GELU_AUX_BIAS;
+  const long side = 8;
+  float *a = filled(64, 0.25F), *bias = filled(fixed ? 8 : 4, 0.5F);
+  float *d = unwritten<float>(64), *kept = unwritten<float>(64);
+  cublasLtCreate(&handle);
+  cublasLtMatmulDescCreate(&how, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+  cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue);
+  cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
+  cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, &kept, sizeof kept);
+  cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, &side, sizeof side);
+  cublasLtMatrixLayoutCreate(&square, CUDA_R_32F, side, side, side);
+  // short_bias finds out-of-bounds
+  cublasLtMatmul(handle, how, &one, a, square, a, square, &zero, d, square, d, square, 0, 0, 0, 0);
+  if (!fixed) return;
+  float result = 0;
+  expect(kept + 63, 1.0F);
+  cudaMemcpy(&result, d + 63, sizeof result, cudaMemcpyDefault);
+  if (std::abs(result - (1 + std::erf(std::sqrt(0.5))) / 2) > 1e-3) std::abort();
+}
+
+curandGenerator_t new_generator() {
+  curandGenerator_t generator = nullptr;
+  curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT);
+  return generator;
+}
+
+void count_in_bytes(bool fixed) {
+  float* x = unwritten<float>(64);
+  curandGenerateUniform(new_generator(), x, fixed ? 64 : 256);  // count_in_bytes finds out-of-bounds
+}
+
+void odd_count(bool fixed) {
+  curandGenerateNormal(new_generator(), unwritten<float>(8), fixed ? 8 : 7, 0,
+                       1);  // odd_count finds api-error
+}
+
+void short_spectrum(bool fixed) {
+  cufftHandle plan = 0;
+  cufftComplex* spectrum = unwritten<cufftComplex>(fixed ? 33 : 32);
+  cufftPlan1d(&plan, 64, CUFFT_R2C, 1);
+  cufftExecR2C(plan, filled(64, 1.0F), spectrum);  // short_spectrum finds out-of-bounds
+  expect(&spectrum->x, 64.0F);
+}
+
+int main(int, char** words) {
+  return run_case(words, {CASE(long_pitch), CASE(short_pitch), CASE(adds_unwritten), CASE(host_vector),
+                          CASE(device_factor), CASE(other_stream), CASE(short_bias), CASE(count_in_bytes),
+                          CASE(odd_count), CASE(short_spectrum)});
+}
