@@ -17,20 +17,6 @@ namespace {
 
 bool matches(const std::string& word, const std::regex& pattern) { return std::regex_match(word, pattern); }
 
-// CMake keeps long lists of flags in files.
-Flags with_option_files(const Flags& words, const fs::path& directory) {
-  static const std::regex naming("(--options-file|-optf)=(.*)|@(.*)");
-  Flags all;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    std::string file;
-    if (std::smatch match; std::regex_match(*word, match, naming)) file = match.str(2) + match.str(3);
-    if ((*word == "--options-file" || *word == "-optf") && word + 1 != words.end()) file = *++word;
-    std::ranges::move(file.empty() ? Flags{*word} : split_command(read_file(directory / file)),
-                      std::back_inserter(all));
-  }
-  return all;
-}
-
 // Each flag with its value in one word, but for paths and the language.
 Flags joined(const Flags& words) {
   static const std::regex stays_apart("-I|-L|-isystem|-include|-x");
@@ -190,8 +176,21 @@ std::vector<std::string> split_command(const std::string& command) {
   return split;
 }
 
+Flags with_option_files(const Flags& words, const fs::path& directory) {
+  static const std::regex naming("(--options-file|-optf)=(.*)|@(.*)");
+  Flags all;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    std::string file;
+    if (std::smatch match; std::regex_match(*word, match, naming)) file = match.str(2) + match.str(3);
+    if ((*word == "--options-file" || *word == "-optf") && word + 1 != words.end()) file = *++word;
+    std::ranges::move(file.empty() ? Flags{*word} : split_command(read_file(directory / file)),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
 BuildFlags flags_of_command(const std::vector<std::string>& command, const fs::path& directory) {
-  static const std::regex relocatable("-dc|--device-c|(-rdc|--relocatable-device-code)=true");
+  static const std::regex relocatable("(-rdc|--relocatable-device-code)=true");
   static const std::regex host_compiler("(-ccbin|--compiler-bindir)=.*");
   // A launcher such as ccache may come first.
   const bool is_nvcc = std::any_of(

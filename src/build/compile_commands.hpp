@@ -7,6 +7,9 @@ namespace warpfit {
 // Splits as a shell does, but runs nothing.
 std::vector<std::string> split_command(const std::string& command);
 
+// Puts the words of each --options-file in its place. CMake keeps long lists of flags in such files.
+Flags with_option_files(const Flags& words, const fs::path& directory);
+
 struct BuildFlags {
   Flags own;     // for this file
   Flags shared;  // for the link too

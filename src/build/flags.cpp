@@ -44,9 +44,9 @@ bool takes_value(const std::string& flag) {
 
 Flags plain_flags(const Flags& flags, const fs::path& directory) {
   static const std::regex chooses_output(
-      "--(compile|ptx|cubin|fatbin|link|output-(file|directory)|generate-.*(dependencies|dependency).*|"
-      "dependency-.*|"
-      "keep.*|save-temps|dryrun|run|run-args|Werror)");
+      "--(compile|preprocess|cuda|ptx|cubin|fatbin|optix-ir|ltoir|link|device-(w|link)|lib|shared|"
+      "output-(file|directory)|generate-.*(dependencies|dependency).*|dependency-.*|keep.*|save-temps|time|"
+      "fdevice-(syntax-only|time-trace)|clean-targets|dryrun|run|run-args|Werror)");
   Flags plain;
   for (auto word = flags.begin(); word != flags.end(); ++word) {
     const std::string name = word->starts_with("-I")  ? "--include-path"
@@ -58,6 +58,8 @@ Flags plain_flags(const Flags& flags, const fs::path& directory) {
     const std::string value = has_next ? *++word : word->substr(start);
     if (name == "--include-path" && !fs::exists(directory / value)) {
       for (const std::string& path : split_at_commas(value)) plain.insert(plain.end(), {"-I", path});
+    } else if (name == "--device-c") {
+      plain.emplace_back("-rdc=true");
     } else if (name == "--compiler-options") {
       add_host_flags(value, plain);
     } else if (!std::regex_match(name, chooses_output)) {
@@ -68,21 +70,18 @@ Flags plain_flags(const Flags& flags, const fs::path& directory) {
 }
 
 Flags without_gpu_flags(const Flags& flags) {
-  static const std::regex with_value(
-      "-arch|-code|-gencode|--gpu-architecture|--gpu-code|--generate-code|--?cudart|--?cudadevrt|--?dopt");
-  static const std::regex alone(
-      fmt::format("-G|--device-debug|-lineinfo|--generate-line-info|-dlto|-l({})", gpu_libraries));
+  static const std::regex chooses_code(
+      "--(gpu-(architecture|code)|generate-(code|line-info)|cudart|cudadevrt|dopt|device-debug|dlink-time-"
+      "opt|"
+      "(gen-opt-)?lto)");
+  static const std::regex names_library(fmt::format("(-l|--library)=?({})", gpu_libraries));
   Flags kept;
-  for (std::size_t index = 0; index < flags.size(); ++index) {
-    const std::string& flag = flags[index];
-    const bool names_library =
-        flag == "-l" && index + 1 < flags.size() && std::regex_match(flag + flags[index + 1], alone);
-    if (names_library || std::regex_match(flag, with_value)) {
-      ++index;
-    } else if (!std::regex_match(flag, alone) &&
-               !std::regex_match(flag.substr(0, flag.find('=')), with_value)) {
-      kept.push_back(flag);
-    }
+  for (auto word = flags.begin(); word != flags.end();) {
+    const Flags own(word, word + (takes_value(*word) && word + 1 != flags.end() ? 2 : 1));
+    if (!std::regex_match(nvcc_option(*word).name, chooses_code) &&
+        !std::regex_match(fmt::to_string(fmt::join(own, "=")), names_library))
+      kept.insert(kept.end(), own.begin(), own.end());
+    word += std::ssize(own);
   }
   return kept;
 }

@@ -86,7 +86,7 @@ std::vector<Combination> combinations_of(const std::vector<Choices>& choices) {
 }
 
 Target parse_target(const TargetWords& words) {
-  Sources sources = sort_words(words.before_dashes);
+  Sources sources = sort_words(with_option_files(words.before_dashes, ""));
   if (!words.lets.empty() && words.launch_line.empty())
     throw InputError("--let gives values to a launch line. Add --launch");
   const bool is_saved = sources.files.size() == 1 && fs::is_directory(sources.files[0]);

@@ -1,6 +1,7 @@
 #include "build/compile_commands.hpp"
 #include "helpers/command.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace warpfit {
 namespace {
@@ -30,6 +31,38 @@ TEST(BuildFlags, FollowNvccsOwnGrammar) {
   EXPECT_EQ(
       flags_of("nvcc -Ia,b -Xcompiler -Ic -Xcompiler=-Wall,-Werror,-Id -Xcompiler -Werror=shadow a.cu").own,
       (Words{"-I", "/b/a", "-I", "/b/b", "-I", "/b/c", "-I", "/b/d", "-Xcompiler=-Wall"}));
+}
+
+TEST(BuildFlags, TakeAValueWhereverNvccAsksForOne) {
+  const std::string nvcc = toolkit().nvcc.string();
+  const std::string help = run_quietly({{nvcc, "--help"}}).output;
+  int valued = 0;
+  for (const std::string_view line : lines_in(help)) {
+    const std::string name(line.substr(0, line.find(' ')));
+    if (!name.starts_with("--") ||
+        run_quietly({{nvcc, name}}).errors.find("argument expected") == std::string::npos)
+      continue;
+    ++valued;
+    EXPECT_TRUE(takes_value(name)) << name;
+  }
+  EXPECT_GT(valued, 50);
+  EXPECT_FALSE(takes_value("--use_fast_math"));
+}
+
+TEST(BuildFlags, ThatAreTypedLoseWhatWouldMakeNoProgram) {
+  const Folder folder;
+  const Words words{folder.write("a.cu", ""),
+                    "-dc",
+                    "-shared",
+                    "-lib",
+                    "-optf",
+                    folder.write("more.rsp", "-DA --time t.csv"),
+                    "--dlink-time-opt",
+                    "--library",
+                    "cublas",
+                    "-lm"};
+  EXPECT_EQ(without_gpu_flags(std::get<Sources>(parse_target({words})).flags),
+            (Words{"-rdc=true", "-DA", "-lm"}));
 }
 
 TEST(BuildFlags, MayBeTypedAsNvccTakesThem) {
@@ -120,6 +153,13 @@ TEST_F(CompileCommands, GiveAFileOrATargetItsFlags) {
               HasSubstr("k.cuh:2: error: threads 64 to 95 write past"));
   EXPECT_EQ(run({"check", "--cmake-target", "faulty", "-DTHREADS=32"}).exit_code, 0);
   EXPECT_EQ(run({"check", header, "--launch", "k<<<1, THREADS>>>(output<int>(size))"}).exit_code, 0);
+}
+
+TEST_F(CompileCommands, NeedNoTargetWhereThereIsOne) {
+  json entries = json::parse(read_file(folder.path("build/compile_commands.json")));
+  entries.erase(0);
+  folder.write("build/compile_commands.json", entries.dump());
+  EXPECT_THAT(run({"check"}).output, HasSubstr("threads 64 to 95 write past"));
 }
 
 TEST_F(CompileCommands, NameWhatTheyLack) {
