@@ -7,6 +7,7 @@
 namespace warpfit::exec {
 
 Compute decode_integer(Op& op);
+Compute decode_video(Op& op);
 Compute decode_bits(Op& op);
 Compute decode_float(Op& op);
 Compute decode_half(Op& op);

@@ -78,6 +78,20 @@ void add_words(const Access& access, const Frame& frame, bool is_contended) {
     frame.set(access.op.out[0], lane, olds[lane]);
 }
 
+// atom.exch and atom.cas of 128 bits, which come as two halves.
+void swap_wide(const Access& access, const Frame& frame) {
+  const Op& op = access.op;
+  for (const int lane : Lanes{access.lanes}) {
+    const auto given = [&](std::size_t first) {
+      return std::array{frame.get(op.in[first], lane), frame.get(op.in[first + 1], lane)};
+    };
+    auto& place = *reinterpret_cast<std::array<U64, 2>*>(access.region.data + access.offsets[lane]);
+    const std::array old = place;
+    if (choice_of<Atomic>(op) == Atomic::exchange || old == given(1)) place = given(op.in.size() - 2);
+    for (std::size_t half = 0; half < op.out.size(); ++half) frame.set(op.out[half], lane, old[half]);
+  }
+}
+
 }  // namespace
 
 void Block::update(Warp& warp, const Op& op) {
@@ -128,7 +142,11 @@ void Block::update(Warp& warp, const Op& op, const Addresses& addresses, Mask la
     const bool is_contended = is_global && attempt_.is_parallel;
     const bool counts = op.bytes == 4 && op.mode.type.is_integer() && choice_of<Atomic>(op) == Atomic::add;
     if (counts) add_words(access, frame, is_contended);
-    for (const int lane : Lanes{counts ? 0 : access.lanes}) {
+    const bool is_wide =
+        op.bytes == 16 && bytes == 8 && choice_of<Atomic>(op) >= Atomic::exchange && op.in.size() > 2;
+    if (is_wide && is_global) require_order();
+    if (is_wide) swap_wide(access, frame);
+    for (const int lane : Lanes{counts || is_wide ? 0 : access.lanes}) {
       for (U32 element = 0; element < op.bytes / bytes; ++element) {
         const U64 last = frame.get(op.in.back(), lane);
         const U64 given = is_mbarrier ? last : frame.get(op.in[1 + element], lane);

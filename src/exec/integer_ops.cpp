@@ -141,12 +141,37 @@ U32 dot_product(Mode mode, U32 a, U32 b, U32 sum) {
   return sum;
 }
 
+// Pairs of 16 bits, and results that are cut off at 0. `choice` is that of add, min and max.
+U32 combine_packed(Mode mode, U32 a, U32 b) {
+  const ptx::Type type{mode.type.kind, mode.type.bits};
+  U64 results = 0;
+  for (int shift = 0; shift < 32; shift += type.bits) {
+    const auto one = static_cast<S64>(extended(a >> shift, type));
+    const auto other = static_cast<S64>(extended(b >> shift, type));
+    const S64 result = mode.choice == 0   ? one + other
+                       : mode.choice == 1 ? std::min(one, other)
+                                          : std::max(one, other);
+    results |= extended(mode.rectifies ? std::max<S64>(result, 0) : result, {ptx::Kind::bits, type.bits})
+               << shift;
+  }
+  return static_cast<U32>(results);
+}
+
+Compute decode_packed(Op& op, const ptx::Spelling& spelling) {
+  constexpr std::array names{"add", "min", "max"};
+  op.mode.choice = std::ranges::find(names, spelling.name()) - names.begin();
+  if (op.mode.choice == names.size() || op.mode.type.bytes() != 4 || !has_only(spelling, "relu"))
+    return nullptr;
+  return one_by_one(op, [](Mode mode, U32 a, U32 b) { return combine_packed(mode, a, b); });
+}
+
 }  // namespace
 
 Compute decode_integer(Op& op) {
   const ptx::Spelling& spelling = op.source->spelling;
   const std::string_view name = spelling.name();
-  if (!op.mode.type.is_integer() || op.mode.type.is_pair) return nullptr;
+  if (!op.mode.type.is_integer()) return nullptr;
+  if (op.mode.type.is_pair || op.mode.rectifies) return decode_packed(op, spelling);
   if (name == "addc" || name == "subc" || name == "madc" || spelling.has("cc"))
     return decode_carry(op, spelling);
   if (has_only(spelling, "hi sat") && op.mode.saturates) return decode_saturating(op, spelling);

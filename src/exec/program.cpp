@@ -44,8 +44,8 @@ Mode mode_of(const ptx::Spelling& spelling) {
 
 Action decode_computation(Op& op) {
   const Mode mode = op.mode;
-  for (const auto decode :
-       {decode_bits, decode_integer, decode_comparison, decode_conversion, decode_float, decode_half}) {
+  for (const auto decode : {decode_video, decode_bits, decode_integer, decode_comparison, decode_conversion,
+                            decode_float, decode_half}) {
     op.mode = mode;
     op.compute = decode(op);
     if (op.compute == nullptr) continue;

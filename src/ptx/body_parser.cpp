@@ -59,9 +59,14 @@ class BodyParser {
   }
 
   Operand new_register(Scope& scope, std::string_view name, Type type) {
-    function_.registers.push_back(type);
-    return scope.names[name] = {.form = Form::reg,
-                                .index = static_cast<std::uint32_t>(function_.registers.size() - 1)};
+    const auto add = [&](Type own) {
+      function_.registers.push_back(own);
+      return Operand{.form = Form::reg, .index = static_cast<std::uint32_t>(function_.registers.size() - 1)};
+    };
+    // One of 128 bits is a vector of two.
+    constexpr Type half{Kind::bits, 64};
+    return scope.names[name] =
+               type.bits == 128 ? Operand{.form = Form::list, .items = {add(half), add(half)}} : add(type);
   }
 
   void parse_registers() {
@@ -129,6 +134,13 @@ class BodyParser {
     return list;
   }
 
+  bool at_negated_name() const {
+    if (lexer_.peek() != "-") return false;
+    Lexer ahead = lexer_;
+    ahead.take();
+    return !ahead.at_number() && !ahead.peek().starts_with('.');
+  }
+
   Operand parse_operand() {
     const Lexer::Nesting nesting(lexer_);
     if (lexer_.accept("{")) return parse_list("}");
@@ -139,13 +151,17 @@ class BodyParser {
       address.is_address = true;
       return address;
     }
-    const bool is_negated = lexer_.accept("!");
+    const bool is_negated = lexer_.accept("!") || (at_negated_name() && lexer_.accept("-"));
     Operand operand;
     if (lexer_.at_number() || lexer_.peek() == "-") {
       operand = parse_literal(lexer_);
     } else {
       const std::string_view name = lexer_.take();
-      operand = look_up(name);
+      // A video instruction names parts of a register, as in %r1.b0.
+      const std::size_t dot = name.find('.');
+      const bool has_selector = dot != std::string_view::npos && name.size() > dot + 2 &&
+                                (name[dot + 1] == 'b' || name[dot + 1] == 'h');
+      operand = look_up(has_selector ? name.substr(0, dot) : name);
       operand.name = name;
     }
     operand.is_negated = is_negated;

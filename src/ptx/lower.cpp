@@ -5,6 +5,7 @@
 #include "ptx/lower_async.hpp"
 #include "ptx/lower_matrix.hpp"
 #include "ptx/lower_surface.hpp"
+#include "ptx/lower_video.hpp"
 #include "ptx/passes.hpp"
 
 namespace warpfit::ptx {
@@ -100,6 +101,8 @@ class Lowering {
       lower_call(statement);
     } else if (name == "brx" && statement.operands.size() == 2) {
       lower_jump_table(statement);
+    } else if (is_video_instruction(statement.spelling)) {
+      lower_video(builder_, instance_, statement);
     } else if (!instance_.lower_frame_arithmetic(statement) && !lower_scalar_parameter(statement)) {
       lower_plain(statement);
     }
@@ -165,6 +168,11 @@ class Lowering {
       if (!lower_surface(builder_, std::move(instruction))) throw Unsupported{};
       return;
     }
+    if (spelling.has("b128")) {
+      if (spelling.name() == "mov") return move_halves(instruction);
+      std::string& text = builder_.kernel().spellings.emplace_back(spelling.text);
+      instruction.spelling.text = text.replace(text.find("b128"), 4, "v2.b64");
+    }
     if (spelling.name() == "createpolicy" && instruction.out.size() == 1)
       return builder_.emit_move(instruction.out[0], Value::constant(0));
     // A cache policy changes no result.
@@ -187,6 +195,11 @@ class Lowering {
       return;
     }
     builder_.emit(std::move(instruction));
+  }
+
+  void move_halves(const Instruction& move) {
+    if (move.out.size() != 2 || move.in.size() != 2) throw Unsupported{};
+    for (const int half : {0, 1}) builder_.emit_move(move.out[half], move.in[half]);
   }
 
   // libcu++ writes a two-sided fence for a one-sided one. Its argument says which the program may count on.

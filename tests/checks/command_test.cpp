@@ -187,7 +187,7 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
     return finished.output;
   };
   EXPECT_THAT(output_of("instruction"),
-              testing::ContainsRegex("cannot run `vmad[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
+              testing::ContainsRegex("cannot run `txq[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
   EXPECT_THAT(output_of("library"), HasSubstr("uses cufftXtExec"));
   EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
   EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));
@@ -200,7 +200,7 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
     const json report =
         warpfit_json({"check", test_program("uncovered.cu"), "--", "goes_on", twin}, exit_code);
     EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftXtExec"));
-    EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `vmad"));
+    EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `txq"));
     Words found;
     for (const json& launch : report.at("launches")) {
       for (const json& finding : launch.at("findings"))

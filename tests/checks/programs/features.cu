@@ -87,6 +87,24 @@ __global__ void ragged_tile(const Padded* in, Padded* out, int n) {
   if (threadIdx.x < n) out[threadIdx.x] = twice(mine);
 }
 
+struct alignas(16) Wide {
+  unsigned long long low, high;
+};
+
+// Each thread adds to both halves at once, and one swap must fail for the high half alone.
+__global__ void wide_atomics(Wide* words) {
+  for (Wide seen{}, old;; seen = old) {
+    old = atomicCAS(words, seen, Wide{seen.low + 1, seen.high + 2});
+    if (old.low == seen.low && old.high == seen.high) break;
+  }
+  if (threadIdx.x != 0) return;
+  atomicCAS(words + 1, Wide{5, 7}, Wide{});
+  words[2] = atomicExch(words + 1, Wide{8, 9});
+  asm volatile("{ .reg .b128 t; ld.relaxed.gpu.b128 t, [%0]; st.relaxed.gpu.b128 [%1], t; }" ::"l"(words + 1),
+               "l"(words + 3)
+               : "memory");
+}
+
 __global__ void add(int* values, size_t pitch, int amount) {
   values[blockIdx.x * pitch + threadIdx.x] += amount;
 }
@@ -119,6 +137,13 @@ void language() {
   ragged_tile<<<1, 32>>>(records, records + 10, 10);
   cudaDeviceSynchronize();
   EXPECT(records[19].weight == 18);
+
+  Wide* words = managed<Wide>(4);
+  words[0] = {}, words[1] = {5, 6};
+  wide_atomics<<<1, 64>>>(words);
+  cudaDeviceSynchronize();
+  EXPECT(words[0].low == 64 && words[0].high == 128 && words[2].low == 5 && words[2].high == 6);
+  EXPECT(words[3].low == 8 && words[3].high == 9);
 }
 
 void pitched() {

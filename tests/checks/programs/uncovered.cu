@@ -2,15 +2,15 @@
 
 extern "C" int cufftXtExec(int plan, void* in, void* out, int direction);
 
-__global__ void video(unsigned* data) {
-  asm volatile("vmad.u32.u32.u32.po %0, %0, %0, %0;" : "+r"(data[threadIdx.x]));
+__global__ void query(unsigned* data) {
+  asm volatile("txq.width.b32 %0, [%1];" : "=r"(data[threadIdx.x]) : "l"(data));
 }
 
 __global__ void count(long long* out, long long n) {
   for (long long i = 0; i < n; ++i) *out = i;
 }
 
-void instruction(bool) { video<<<1, 32>>>(filled(32, 0U)); }
+void instruction(bool) { query<<<1, 32>>>(filled(32, 0U)); }
 void library(bool) { cufftXtExec(0, nullptr, nullptr, 1); }
 void call(bool) { cudaIpcGetMemHandle(nullptr, nullptr); }
 void long_loop(bool) { count<<<1, 1>>>(unwritten<long long>(1), 1LL << 50); }
@@ -27,7 +27,7 @@ void goes_on(bool fixed) {
   unsigned* copied = unwritten<unsigned>(32);
   unsigned* transformed = unwritten<unsigned>(32);
   cudaMemset(places, 0, 128);
-  video<<<1, 32>>>(places);
+  query<<<1, 32>>>(places);
   copy<<<1, 32>>>(copied, places);
   scatter<<<1, 32>>>(filled(32, 0U), copied);
   if (cufftXtExec(0, places, transformed, 1) != 0) std::abort();
