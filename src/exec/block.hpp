@@ -13,6 +13,9 @@ struct Attempt {
   Journal* journal = nullptr;
   bool is_parallel = false;
   bool depends_on_order = false;
+  std::map<std::uint64_t, ChildLaunch> prepared{};  // by the address of their parameters
+  std::vector<ChildLaunch> children{};
+  std::uint64_t streams = 0;  // that the kernel has created
 };
 
 // Thrown by a block that runs beside others, once the order of blocks turns out to matter.
@@ -64,6 +67,8 @@ class Block {
   bool is_watched() const { return is_watched_; }
   void follow_floats() { follows_floats_ = true; }
   bool is_parallel() const { return attempt_.is_parallel; }
+  // How many launches the kernel has made so far, in any block.
+  std::size_t children() const { return attempt_.children.size(); }
   void require_order();
   Region region_of(std::uint64_t address) const;
   [[noreturn]] void stop(Stop::Reason reason, const Warp& warp, const Op& op, std::string text = "") const;
@@ -158,6 +163,8 @@ class Block {
 
   // builtins.cpp
   void run_builtin(Warp& warp, const Op& op);
+  std::uint64_t prepare_launch(const Warp& warp, const Op& op, int lane);
+  void launch(const Warp& warp, const Op& op, int lane);
   bool peek(const Warp& warp, int lane, std::uint64_t address, void* to, std::size_t bytes) const;
   std::string peek_string(const Warp& warp, int lane, std::uint64_t address) const;
 

@@ -4,7 +4,7 @@
 #include "exec/stack.hpp"
 #include "support/arithmetic.hpp"
 
-// The functions that the driver gives to kernels: printf, assert, malloc and free.
+// The functions that the driver gives to kernels: printf, assert, malloc and free, and launches.
 namespace warpfit::exec {
 namespace {
 
@@ -73,6 +73,32 @@ std::string Block::peek_string(const Warp& warp, int lane, std::uint64_t address
   return text;
 }
 
+// Gives the buffer into which the thread writes the arguments.
+std::uint64_t Block::prepare_launch(const Warp& warp, const Op& op, int lane) {
+  constexpr std::uint64_t most_parameter_bytes = 4096;
+  // A GPU's own limit is far lower. With more, the addresses of the buffers would be used again.
+  constexpr std::size_t most_children = 1 << 15;
+  require_order();
+  if (!job_.may_launch || children() >= most_children) stop(Stop::Reason::unsupported, warp, op);
+  const auto word = [&](int index) { return warp.frame.read<std::uint32_t>(op.in[index])[lane]; };
+  Allocation& buffer = job_.memory.allocate(Placement::heap, most_parameter_bytes);
+  attempt_.prepared[buffer.address] = {warp.frame.get(op.in[0], lane),
+                                       {{word(1), word(2), word(3)}, {word(4), word(5), word(6)}, word(7)}};
+  return buffer.address;
+}
+
+void Block::launch(const Warp& warp, const Op& op, int lane) {
+  require_order();
+  auto prepared = attempt_.prepared.extract(warp.frame.get(op.in[0], lane));
+  Allocation* const buffer = prepared ? job_.memory.holding(prepared.key()) : nullptr;
+  if (buffer == nullptr) stop(Stop::Reason::trap, warp, op);
+  ChildLaunch& child = attempt_.children.emplace_back(prepared.mapped());
+  child.parameters.assign(buffer->data, buffer->data + buffer->bytes);
+  std::tie(child.stream, child.op, child.block, child.thread) =
+      std::tuple(warp.frame.get(op.in[1], lane), &op, number_, warp.thread(lane));
+  job_.memory.release(*buffer);
+}
+
 void Block::run_builtin(Warp& warp, const Op& op) {
   // The size of the driver's own buffer, times a margin.
   constexpr std::size_t most_output = 64 << 20;
@@ -96,6 +122,13 @@ void Block::run_builtin(Warp& warp, const Op& op) {
         break;
       }
       case Builtin::assertion: stop(Stop::Reason::assertion, warp, op, string(argument(0)));
+      case Builtin::new_stream:
+        require_order();
+        // Above the handles that the device runtime has by itself.
+        result = ++attempt_.streams << 8;
+        break;
+      case Builtin::prepare_launch: result = prepare_launch(warp, op, lane); break;
+      case Builtin::launch: launch(warp, op, lane); break;
       case Builtin::allocate:
         require_order();
         try {

@@ -228,6 +228,10 @@ Action decode_builtin(Op& op) {
   if (name == "__assertfail" && op.in.size() == 5) return choose(op, Action::builtin, Builtin::assertion);
   if (name == "malloc" && op.in.size() == 1) return choose(op, Action::builtin, Builtin::allocate);
   if (name == "free" && op.in.size() == 1) return choose(op, Action::builtin, Builtin::release);
+  if (name == "cudaStreamCreate" && op.in.empty()) return choose(op, Action::builtin, Builtin::new_stream);
+  if (name == "cudaGetParameterBuffer" && op.in.size() == 8)
+    return choose(op, Action::builtin, Builtin::prepare_launch);
+  if (name == "cudaLaunchDevice" && op.in.size() == 2) return choose(op, Action::builtin, Builtin::launch);
   return Action::unsupported;
 }
 

@@ -62,6 +62,7 @@ class GridRun {
       }
     }
     for (const auto& [rank, text] : outputs_) outcome_.output += text;
+    outcome_.children = std::move(attempt_.children);
     return outcome_;
   }
 

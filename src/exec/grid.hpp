@@ -11,6 +11,7 @@ struct Outcome {
   std::uint64_t thread_instructions = 0;
   std::optional<Stop> stop;
   std::string output;  // of printf
+  std::vector<ChildLaunch> children;
 };
 
 // Runs the first cluster, the last, and then the others in order. The result is that of running them one

@@ -24,6 +24,18 @@ struct Job {
   std::uint64_t stack_limit = ~std::uint64_t{0};
   Dim3 cluster{1, 1, 1};
   bool is_cluster_explicit = false;
+  bool may_launch = false;  // the caller will run the kernel's own launches
+};
+
+// A launch that a kernel makes.
+struct ChildLaunch {
+  std::uint64_t kernel = 0;  // its address
+  Shape shape;
+  std::vector<std::byte> parameters{};  // with room to spare
+  std::uint64_t stream = 0;
+  const Op* op = nullptr;
+  std::uint64_t block = 0;
+  std::uint32_t thread = 0;
 };
 
 // Why a launch did not run to its end. It is thrown from where that is found.

@@ -129,6 +129,7 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       has_agent |= op.agent != Agent::none;
       has_copy |= op.is_copy();
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;
+      has_launch |= op.action == Action::builtin && choice_of<Builtin>(op) == Builtin::launch;
       signals_host |= op.order.strength == Strength::is_volatile || instruction.spelling.has("sys");
     }
   }

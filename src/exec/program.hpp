@@ -74,7 +74,7 @@ enum class Collective : std::uint8_t {
   bit_xor,
   elect,
 };
-enum class Builtin : std::uint8_t { print, assertion, allocate, release };
+enum class Builtin : std::uint8_t { print, assertion, allocate, release, new_stream, prepare_launch, launch };
 
 template <class Choice>
 Choice choice_of(const Op& op) {
@@ -101,7 +101,8 @@ struct Program {
   bool has_copy = false;
   bool has_agent = false;
   bool reaches_peers = false;  // the shared memory of other blocks
-  bool has_heap_call = false;
+  bool has_heap_call = false;  // or one of the device runtime
+  bool has_launch = false;
   bool signals_host = false;  // by a volatile access, or one of the system's scope
 };
 

@@ -45,6 +45,13 @@ std::optional<std::uint64_t> Linkage::address_of(const Module& from, std::string
   return found == addresses_.end() ? std::nullopt : std::optional(found->second);
 }
 
+const Function* Linkage::kernel_at(std::uint64_t address) const {
+  for (const auto& [name, function] : functions_) {
+    if (function->is_kernel && address_of(*function) == address) return function;
+  }
+  return nullptr;
+}
+
 std::vector<const Function*> Linkage::functions_with_address_taken() const {
   std::vector<const Function*> taken;
   for (const auto& module : modules_) {

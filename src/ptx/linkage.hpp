@@ -19,6 +19,9 @@ class Linkage {
   std::optional<std::uint64_t> address_of(const Module& from, std::string_view name) const;
   std::uint64_t address_of(const Function& function) const { return addresses_.at(&function); }
 
+  // Null where no kernel has this address.
+  const Function* kernel_at(std::uint64_t address) const;
+
   // All that an indirect call can reach.
   std::vector<const Function*> functions_with_address_taken() const;
 

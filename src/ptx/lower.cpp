@@ -3,6 +3,7 @@
 
 #include "ptx/instance.hpp"
 #include "ptx/lower_async.hpp"
+#include "ptx/lower_device_runtime.hpp"
 #include "ptx/lower_matrix.hpp"
 #include "ptx/lower_surface.hpp"
 #include "ptx/lower_video.hpp"
@@ -236,7 +237,8 @@ class Lowering {
     if (target.form == Form::reg) {
       builder_.require_indirect_targets();
     } else if (callee == nullptr) {
-      builder_.emit({Role::builtin, {target.name}, call.out, call.in});
+      if (!lower_device_runtime(builder_, target.name, call.out, call.in))
+        builder_.emit({Role::builtin, {target.name}, call.out, call.in});
       return;
     } else if (all.size() != callee->results + callee->parameters) {
       throw Unsupported{};

@@ -2,6 +2,7 @@
 
 #include "support/overloaded.hpp"
 #include "vgpu/allocation.hpp"
+#include "vgpu/child_launches.hpp"
 #include "vgpu/launcher.hpp"
 #include "vgpu/library_call.hpp"
 #include "vgpu/transfers.hpp"
@@ -21,12 +22,13 @@ void validate(const Command& command, bool is_node) {
 
 void execute(const Task& task) {
   std::visit(
-      Overloaded{
-          [&](const KernelLaunch& launch) { run(launch, task); }, [&](const Copy& copy) { run(copy, task); },
-          [&](const Fill& fill) { run(fill, task); }, [&](const Allocate& allocate) { run(allocate, task); },
-          [&](const Free& free) { run(free, task); }, [&](const LibraryCall& call) { run(call, task); },
-          [](const RecordEvent& record) { record.event->time = std::chrono::steady_clock::now(); },
-          [](const auto&) {}},
+      Overloaded{[&](const KernelLaunch& launch) { run_with_children(launch, task); },
+                 [&](const Copy& copy) { run(copy, task); }, [&](const Fill& fill) { run(fill, task); },
+                 [&](const Allocate& allocate) { run(allocate, task); },
+                 [&](const Free& free) { run(free, task); },
+                 [&](const LibraryCall& call) { run(call, task); },
+                 [](const RecordEvent& record) { record.event->time = std::chrono::steady_clock::now(); },
+                 [](const auto&) {}},
       task.command.operation);
 }
 

@@ -108,7 +108,7 @@ std::vector<Argument> arguments_of(const KernelLaunch& launch) {
   return arguments;
 }
 
-void run_unchecked(const KernelLaunch& launch, Launch record, const exec::Job& job) {
+LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, const exec::Job& job) {
   VirtualGpu& state = gpu();
   follow_host_writes();
   if (!state.request.checks) {
@@ -130,6 +130,7 @@ void run_unchecked(const KernelLaunch& launch, Launch record, const exec::Job& j
   const bool is_doubtful = has_unknown_input(launch);
   if (is_doubtful) mark_outputs_unknown(launch);
   act_on_end(launch, outcome, job.shape.blocks(), is_doubtful);
+  return {outcome.children};
 }
 
 // Memory of another GPU is out of a kernel's reach until peer access is enabled.
@@ -181,7 +182,7 @@ void note_effects(const Task& task, const exec::Job& job, checks::Verdict& verdi
   if (verdict.printed_nan) state.log.add(numbered(*verdict.printed_nan), {});
 }
 
-void run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
+LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
   VirtualGpu& state = gpu();
   Launch record = record_of(launch, task.command.site);
   follow_host_writes();
@@ -224,6 +225,7 @@ void run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
   // With other values, it might have written elsewhere.
   if (verdict.is_doubtful) mark_outputs_unknown(launch);
   act_on_end(launch, verdict.outcome, blocks, verdict.is_doubtful);
+  return {std::move(verdict.outcome.children), std::move(verdict.accesses), std::move(verdict.late_accesses)};
 }
 
 Status status_of(const Refusal& refusal) {
@@ -296,9 +298,9 @@ void validate(const KernelLaunch& launch, const SourceLine& site) {
     refuse(launch, site, refusal->finding, status_of(*refusal));
 }
 
-void run(const KernelLaunch& launch, const Task& task) {
+LaunchEffects run(const KernelLaunch& launch, const Task& task) {
   VirtualGpu& state = gpu();
-  if (state.sticky_error != Status::success) return;
+  if (state.sticky_error != Status::success) return {};
   const int resident_blocks = limits_of(*launch.kernel).resident_blocks(launch.shape);
   const GridWorkspace workspace(launch.is_cooperative);
   const exec::Job job{.program = *launch.kernel->program,
@@ -311,9 +313,10 @@ void run(const KernelLaunch& launch, const Task& task) {
                       .instruction_limit = state.request.cpu.instruction_limit,
                       .cores = state.request.cpu.cores,
                       .cluster = cluster_of(launch),
-                      .is_cluster_explicit = volume(launch.cluster) != 0};
+                      .is_cluster_explicit = volume(launch.cluster) != 0,
+                      .may_launch = state.request.checks};
   if (state.request.checks && is_wanted(*launch.kernel)) return run_checked(launch, task, job);
-  run_unchecked(launch, record_of(launch, task.command.site), job);
+  return run_unchecked(launch, record_of(launch, task.command.site), job);
 }
 
 }  // namespace warpfit::vgpu

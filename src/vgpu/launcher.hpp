@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/legality.hpp"
+#include "exec/job.hpp"
 #include "vgpu/execute.hpp"
 #include "vgpu/status.hpp"
 
@@ -17,6 +18,13 @@ Command launch_command(Kernel& kernel, const Shape& shape, void** arguments, boo
                          Status status);
 
 void validate(const KernelLaunch& launch, const SourceLine& site);
-void run(const KernelLaunch& launch, const Task& task);
+// What the launches that a kernel made have to be held against.
+struct LaunchEffects {
+  std::vector<exec::ChildLaunch> children{};
+  checks::Accesses accesses{};
+  std::vector<checks::Accesses> late_accesses{};
+};
+
+LaunchEffects run(const KernelLaunch& launch, const Task& task);
 
 }  // namespace warpfit::vgpu

@@ -92,6 +92,21 @@ exec::Allocation& Modules::variable(const void* handle) {
   return *managed;
 }
 
+Kernel& Modules::kernel_at(std::uint64_t address) {
+  const ptx::Function* const entry = linkage_.kernel_at(address);
+  if (entry == nullptr)
+    end_program("a kernel launches through a pointer that holds no kernel, so nothing after it was checked");
+  Image& image = *std::ranges::find(images_, entry->module, &Image::module);
+  // The host may have set its attributes, or may never have heard of it.
+  const auto known = std::ranges::find_if(kernels_, [&](const auto& each) {
+    return each.second.image == &image && each.second.symbol == entry->name;
+  });
+  return kernel((known != kernels_.end()
+                     ? known
+                     : kernels_.try_emplace(entry, Kernel{&image, std::string(entry->name)}).first)
+                    ->first);
+}
+
 Kernel& Modules::kernel(const void* handle) {
   const auto found = kernels_.find(handle);
   require(found != kernels_.end(), Status::invalid_handle);

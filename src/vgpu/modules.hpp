@@ -46,6 +46,8 @@ class Modules {
 
   // By the address of its host stub.
   Kernel& kernel(const void* handle);
+  // By its address on the device.
+  Kernel& kernel_at(std::uint64_t address);
   exec::Allocation& variable(const void* handle);
   bool is_variable(exec::Allocation& allocation) const { return first_values_.contains(&allocation); }
 

@@ -46,11 +46,13 @@ json findings_of(const json& report) {
   return findings;
 }
 
-// A program says in its first line if it needs Hopper's own instructions.
+// A program says in its first line if it needs a flag.
 Words command_for(const std::string& program, const std::string& name, const char* twin) {
   Words words{"check", program, "--", name, twin};
-  if (read_file(program).starts_with("// Needs -arch=sm_90a"))
-    words.insert(words.begin() + 1, "-arch=sm_90a");
+  const std::string text = read_file(program);
+  if (std::smatch flag; std::regex_search(text, flag, std::regex("// Needs (-[\\w=]+)"),
+                                          std::regex_constants::match_continuous))
+    words.insert(words.begin() + 1, flag.str(1));
   return words;
 }
 
@@ -90,7 +92,8 @@ TEST_P(Twins, EachFaultIsOneFindingOnItsLineAndItsFixedTwinIsClean) {
 
 INSTANTIATE_TEST_SUITE_P(Check, Twins,
                          testing::Values("launches", "memory", "races", "waiting", "streams", "host",
-                                         "values", "ordering", "clusters", "tensor_cores", "library_calls"),
+                                         "values", "ordering", "clusters", "tensor_cores", "library_calls",
+                                         "children"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

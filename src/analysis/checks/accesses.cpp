@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/checks/shadow_memory.hpp"
+#include "exec/observer.hpp"
 
 namespace warpfit::checks {
 namespace {
@@ -75,6 +76,11 @@ void PageBytes::add(const PageBytes& other) {
 void PageBytes::remove(const PageBytes& other) {
   const bool is_covered = !other.bits_ && other.first_ <= first_ && end_ <= other.end_;
   *this = is_covered ? PageBytes() : PageBytes(bits() & ~other.bits());
+}
+
+Touch touch_of(const exec::Access& access) {
+  return static_cast<Touch>((access.kind != exec::AccessKind::read ? 1 : 0) +
+                            (access.op.order.strength != exec::Strength::weak ? 2 : 0));
 }
 
 void add_range(Accesses& accesses, exec::Allocation& allocation, std::uint64_t address, std::uint64_t bytes,

@@ -9,6 +9,7 @@
 #include "analysis/checks/bounds.hpp"
 #include "analysis/checks/early_accesses.hpp"
 #include "analysis/checks/footprint.hpp"
+#include "analysis/checks/late_accesses.hpp"
 #include "analysis/checks/races.hpp"
 #include "analysis/checks/values.hpp"
 
@@ -56,6 +57,7 @@ class Checks final : public exec::ObserverFactory {
     writers_.nans.clear();
     writers_.reads_unknown = false;
     early_.clear();
+    late_.clear();
     if (context_.footprint != nullptr) context_.footprint->clear();
     shadow_ = std::make_unique<ShadowMemory>();
   }
@@ -69,6 +71,7 @@ class Checks final : public exec::ObserverFactory {
     if (job_.program.has_copy) observers.push_back(std::make_unique<AsyncCopies>(block, findings_));
     // What the toolkit's own kernels do before they wait is not their caller's doing.
     if (context_.starts_early && !findings_.is_library_kernel()) observers.push_back(early_.observer(block));
+    if (job_.program.has_launch) observers.push_back(late_access_observer(block, late_));
     if (context_.footprint != nullptr) observers.push_back(context_.footprint->observer());
     return observers;
   }
@@ -92,6 +95,7 @@ class Checks final : public exec::ObserverFactory {
     verdict.reads_unknown = writers_.reads_unknown;
     verdict.is_doubtful = findings_.doubts_any();
     verdict.early_accesses = early_.all();
+    verdict.late_accesses = std::move(late_);
     for (auto& [serial, first] : writers_.nans)
       (serial == Writers::printed ? verdict.printed_nan.emplace() : verdict.nans[serial]) =
           std::move(first.second);
@@ -182,6 +186,7 @@ class Checks final : public exec::ObserverFactory {
   Findings findings_;
   NanOrigins no_nans_;
   EarlyAccesses early_;
+  std::vector<Accesses> late_;
   Writers writers_;
   std::unique_ptr<ShadowMemory> shadow_;
 };

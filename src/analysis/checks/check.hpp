@@ -28,7 +28,8 @@ struct Verdict {
   bool ran_its_sample = false;              // to its end, so that the sample is the only reason to skip
   Accesses accesses{};
   Accesses early_accesses{};
-  NanOrigins nans{};  // that it stored, where `launch` is SIZE_MAX for its own
+  std::vector<Accesses> late_accesses{};  // after each launch that it made
+  NanOrigins nans{};                      // that it stored, where `launch` is SIZE_MAX for its own
   std::optional<NanOrigin> printed_nan{};
   bool reads_unknown = false;  // memory that a skipped command may have written
   bool is_doubtful = false;    // such a value decided a branch or an address

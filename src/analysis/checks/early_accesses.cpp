@@ -26,12 +26,10 @@ class EarlyAccesses::Tracer final : public exec::Observer {
     if (access.op.order.releases) spread();
     const exec::Mask lanes = access.lanes & ~waited_[warp.index];
     if (access.region.allocation == nullptr || lanes == 0) return;
-    const int touch = (access.kind != exec::AccessKind::read ? 1 : 0) +
-                      (access.op.order.strength != exec::Strength::weak ? 2 : 0);
     Accesses accesses;
     for (const int lane : exec::Lanes{lanes})
       add_range(accesses, *access.region.allocation, access.region.address + access.offsets[lane],
-                access.bytes, static_cast<Touch>(touch));
+                access.bytes, touch_of(access));
     const std::scoped_lock lock(early_.mutex_);
     for (const PageAccess& part : accesses)
       early_.pages_[{part.page, part.touch, part.allocation}].add(part.bytes);

@@ -251,6 +251,8 @@ void Values::on_instruction(const Warp& warp, const Op& op) {
     case Action::atomic: use(warp, op, op.in[0], Use::addresses, exec::all_lanes); break;
     case Action::builtin:
       if (exec::choice_of<exec::Builtin>(op) == exec::Builtin::print) use_printed(warp, op);
+      if (exec::choice_of<exec::Builtin>(op) != exec::Builtin::prepare_launch) break;
+      for (const Operand& input : op.in) use(warp, op, input, Use::decides, exec::all_lanes);
       break;
     default: break;
   }
