@@ -182,6 +182,15 @@ void note_effects(const Task& task, const exec::Job& job, checks::Verdict& verdi
   if (verdict.printed_nan) state.log.add(numbered(*verdict.printed_nan), {});
 }
 
+// Whether some count of registers would make a GPU refuse it. ptxas keeps to a kernel's launch bounds.
+bool depends_on_registers(const KernelLaunch& launch) {
+  constexpr int most_registers = 256;
+  const bool fits =
+      launch.kernel->program->kernel.entry().max_threads != 0 ||
+      launch.shape.block_threads() * most_registers <= gpu().device.architecture.registers_per_block;
+  return launch.is_cooperative || !fits;
+}
+
 LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
   VirtualGpu& state = gpu();
   Launch record = record_of(launch, task.command.site);
@@ -189,7 +198,7 @@ LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, exec::Jo
   job.sample = state.request.cpu.sample;
   if (state.log.begin(record) && state.request.takes_snapshots)
     state.snapshots.take(*launch.kernel, record, arguments_of(launch));
-  if (!launch.kernel->has_resources)
+  if (!launch.kernel->has_resources && depends_on_registers(launch))
     record.skip_reason = "the optimised build has no kernel of this name, so its registers are unknown";
 
   check_restricted(*launch.kernel, job, record);

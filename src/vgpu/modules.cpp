@@ -20,9 +20,8 @@ std::string ptx_in(const void* wrapper) {
 }  // namespace
 
 Image& Modules::image_of(const void* wrapper) {
-  // An image's parts are registered together.
-  return !images_.empty() && images_.back().wrapper == wrapper ? images_.back()
-                                                               : images_.emplace_back(Image{wrapper});
+  const auto found = std::ranges::find(images_.rbegin(), images_.rend(), wrapper, &Image::wrapper);
+  return found != images_.rend() ? *found : images_.emplace_back(Image{wrapper});
 }
 
 void Modules::add_kernel(const void* wrapper, const void* handle, const char* symbol) {
@@ -37,7 +36,8 @@ void Modules::load() {
   std::vector<const ptx::Module*> added;
   for (Image& image : images_) {
     if (std::exchange(image.is_loaded, true)) continue;
-    if (std::string text = ptx_in(image.wrapper); !text.empty())
+    if (std::string text = image.ptx.empty() ? ptx_in(image.wrapper) : std::exchange(image.ptx, {});
+        !text.empty())
       added.push_back(image.module = &linkage_.add(ptx::parse_module(std::move(text))));
   }
   exec::place_variables(added, linkage_, memory_);

@@ -14,6 +14,7 @@ struct Image {
   const void* wrapper;
   const ptx::Module* module = nullptr;  // null also where it holds no PTX
   bool is_loaded = false;
+  std::string ptx{};  // until it is loaded, of one that the program gave as text
 };
 
 struct Kernel {
@@ -40,6 +41,10 @@ class Modules {
   void add_kernel(const void* wrapper, const void* handle, const char* symbol);
   void add_variable(const void* wrapper, const void* handle, const char* name, bool is_managed);
   Image& image_of(const void* wrapper);
+  // For code that the program loads itself. The handle stands in for a wrapper.
+  void add_ptx(const void* handle, std::string ptx) {
+    images_.push_back({.wrapper = handle, .ptx = std::move(ptx)});
+  }
   void load();
   // Variables get their first values again. Managed ones keep theirs, as kernels do their attributes.
   void reset();

@@ -87,6 +87,20 @@ TEST(Documented, NvmlDescribesTheChosenCard) {
   EXPECT_THAT(finished.output, HasSubstr("Tesla T4 at 1590"));
 }
 
+TEST(Documented, TheDriverApiRunsWhatNvrtcCompiles) {
+  if (!toolkit_has("nvrtc.h")) GTEST_SKIP() << "the toolkit has no NVRTC";
+  const auto check = [](const char* threads, int exit_code) {
+    return warpfit_json({"check", "tests/checks/programs/driver.cu", "-lcuda", "-lnvrtc", "--", threads},
+                        exit_code);
+  };
+  EXPECT_EQ(check("64", 0).at("launches").size(), 2U);
+  const json launch = check("65", 1).at("launches").at(0);
+  EXPECT_EQ(launch.at("file"), "tests/checks/programs/driver.cu");
+  EXPECT_EQ(launch.at("findings").at(0).at("id"), "out-of-bounds");
+  EXPECT_EQ(launch.at("findings").at(0).at("line"), 3);
+  EXPECT_THAT(check("512", 1).at("launches").dump(), HasSubstr("its registers are unknown"));
+}
+
 TEST(Documented, APerThreadDefaultStreamCanBeCaptured) {
   EXPECT_EQ(documented("null_stream_captured", 0, {"--default-stream=per-thread"}).at("launches").size(), 1U);
 }

@@ -3,6 +3,7 @@
 
 #include "elf/elf.hpp"
 #include "ptx/fatbin.hpp"
+#include "ptx/own_lines.hpp"
 #include "replay/cpu/embedded_ptx.hpp"
 #include "support/error.hpp"
 
@@ -11,7 +12,7 @@ using namespace warpfit;
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string_view bytes(data, size);
   for (const std::function<void()>& read : std::initializer_list<std::function<void()>>{
-           [&] { with_own_lines(std::string(ptx::ptx_in_fatbin(bytes)), "file"); },
+           [&] { ptx::with_own_lines(std::string(ptx::ptx_in_fatbin(bytes)), "file"); },
            [&] { embedded_ptx(bytes); }, [&] { elf_symbols(std::string(bytes)); }}) {
     try {
       read();

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "exec/variables.hpp"
+#include "ptx/own_lines.hpp"
 #include "replay/cpu/embedded_ptx.hpp"
 #include "support/error.hpp"
 #include "trace/capture.hpp"
@@ -31,7 +32,7 @@ std::string ptx_of(const CpuReplay& cpu, const Snapshot& snapshot) {
     throw Error("the capture holds no PTX for it: name its source files, or build it with -lineinfo");
   const fs::path listing = cpu.listings / (fs::path(snapshot.cubin).stem().string() + ".ptx");
   write_file(listing, ptx);
-  return with_own_lines(ptx, listing.string());
+  return ptx::with_own_lines(ptx, listing.string());
 }
 
 }  // namespace

@@ -1,0 +1,194 @@
+// Code that a program loads itself, by the driver API or as a library of the runtime, and its launches.
+#include <set>
+
+#include "ptx/fatbin.hpp"
+#include "ptx/own_lines.hpp"
+#include "shims/cudart/driver.hpp"
+#include "shims/cudart/handles.hpp"
+
+using namespace warpfit;
+using namespace warpfit::cudart;
+
+namespace {
+
+// The handle of a kernel or a variable is the address of its name here, so a module is never destroyed.
+struct LoadedModule {
+  std::set<std::string> names;
+  bool is_unloaded = false;
+};
+
+std::string ptx_of(const void* image) {
+  const char* const bytes = &out(static_cast<const char*>(image));
+  const std::string_view fatbin_mark = "\x50\xed\x55\xba";
+  const std::string_view text =
+      std::string_view(bytes).starts_with(fatbin_mark) ? ptx::ptx_in_fatbin(ptx::fatbin_at(bytes)) : bytes;
+  if (text.find(".version") == std::string_view::npos)
+    not_covered("a module that is no PTX, or is compressed");
+  return std::string(text);
+}
+
+template <class Handle>
+void load_module(Handle* handle, const std::string& text) {
+  Handles<LoadedModule>::create(handle, {});
+  for (Context& context : gpu().contexts) context.modules.add_ptx(*handle, text);
+}
+
+template <class Handle>
+void load_module_file(Handle* handle, const char* file) {
+  require(fs::is_regular_file(&out(file)), Status::file_not_found);
+  const std::string text = ptx_of(read_file(file).c_str());
+  load_module(handle,
+              text.find(".file") == std::string::npos ? ptx::with_own_lines(text, fs::absolute(file)) : text);
+}
+
+LoadedModule& module_at(const void* handle) {
+  if (!Handles<LoadedModule>::all().contains(handle) || Handles<LoadedModule>::at(handle).is_unloaded)
+    throw Failure{Status::invalid_handle, "its module was unloaded, or never loaded",
+                  "load it first, and unload it later"};
+  return Handles<LoadedModule>::at(handle);
+}
+
+const ptx::Module& code_of(const void* handle) {
+  module_at(handle);
+  Modules& modules = gpu().context().modules;
+  modules.load();
+  return *modules.image_of(handle).module;
+}
+
+template <class Handle>
+void find_kernel(Handle* kernel, const void* handle, const char* name) {
+  const auto is_it = [&](const ptx::Function& function) {
+    return function.is_kernel && function.name == &out(name);
+  };
+  require(std::ranges::any_of(code_of(handle).functions, is_it), Status::not_found);
+  const std::string& symbol = *module_at(handle).names.insert(name).first;
+  for (Context& context : gpu().contexts) context.modules.add_kernel(handle, &symbol, name);
+  out(kernel) = reinterpret_cast<Handle>(const_cast<std::string*>(&symbol));
+}
+
+template <class Address>
+void find_variable(Address* address, std::size_t* bytes, const void* handle, const char* name) {
+  const auto is_it = [&](const ptx::Variable& variable) {
+    return variable.space != ptx::Space::shared && variable.name == &out(name);
+  };
+  require(std::ranges::any_of(code_of(handle).variables, is_it), Status::not_found);
+  const std::string& symbol = *module_at(handle).names.insert(name).first;
+  Modules& modules = gpu().context().modules;
+  modules.add_variable(handle, &symbol, name, false);
+  const exec::Allocation& variable = modules.variable(&symbol);
+  if (address != nullptr) *address = std::bit_cast<Address>(variable.address);
+  if (bytes != nullptr) *bytes = variable.bytes;
+}
+
+// From the list that gives all arguments in one buffer.
+std::vector<void*> unpacked_arguments(CUfunction function, void** extra) {
+  std::byte* buffer = nullptr;
+  std::size_t bytes = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<std::byte*>(extra[1]);
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) bytes = out(static_cast<std::size_t*>(extra[1]));
+  }
+  std::vector<void*> arguments;
+  for (const ptx::Parameter& parameter :
+       gpu().context().modules.kernel(function).program->kernel.parameters) {
+    if (buffer == nullptr || parameter.offset + parameter.variable->bytes > bytes)
+      throw Failure{Status::invalid_value, "its buffer is too small for the kernel's arguments",
+                    "align each argument as its type is"};
+    arguments.push_back(buffer + parameter.offset);
+  }
+  return arguments;
+}
+
+}  // namespace
+
+CUresult cuModuleLoad(CUmodule* module, const char* file) {
+  return as_driver(foreign_call([&] { load_module_file(module, file); }));
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return as_driver(foreign_call([&] { load_module(module, ptx_of(image)); }));
+}
+
+CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) {
+  return cuModuleLoadData(module, image);
+}
+
+// Of the options, only the logs matter, which the program goes on to print.
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options,
+                            void** values) {
+  for (unsigned index = 0; index < count; ++index) {
+    if ((options[index] == CU_JIT_INFO_LOG_BUFFER || options[index] == CU_JIT_ERROR_LOG_BUFFER) &&
+        values[index] != nullptr)
+      *static_cast<char*>(values[index]) = 0;
+  }
+  return cuModuleLoadData(module, image);
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return as_driver(foreign_call([&] { module_at(module).is_unloaded = true; }));
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return as_driver(foreign_call([&] { find_kernel(function, module, name); }));
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  return as_driver(foreign_call([&] { find_variable(address, bytes, module, name); }));
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption* /*options*/,
+                                void** /*values*/, unsigned /*count*/, cudaLibraryOption* /*own_options*/,
+                                void** /*own_values*/, unsigned /*own_count*/) {
+  return api([&] { load_module(library, ptx_of(image)); });
+}
+
+cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* file, cudaJitOption* /*options*/,
+                                    void** /*values*/, unsigned /*count*/, cudaLibraryOption* /*own_options*/,
+                                    void** /*own_values*/, unsigned /*own_count*/) {
+  return api([&] { load_module_file(library, file); });
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
+  return api([&] { module_at(library).is_unloaded = true; });
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, const char* name) {
+  return api([&] { find_kernel(kernel, library, name); });
+}
+
+cudaError_t cudaLibraryGetGlobal(void** address, size_t* bytes, cudaLibrary_t library, const char* name) {
+  return api([&] { find_variable(address, bytes, library, name); });
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* stub) {
+  return api([&] { out(function) = static_cast<cudaFunction_t>(const_cast<void*>(stub)); });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** extra) {
+  std::vector<void*> unpacked;
+  if (arguments == nullptr && extra != nullptr) {
+    if (const cudaError_t error = foreign_call([&] { unpacked = unpacked_arguments(function, extra); }))
+      return as_driver(error);
+    arguments = unpacked.data();
+  }
+  return as_driver(cudaLaunchKernel(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
+                                    arguments, shared_bytes, stream));
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z,
+                                   unsigned shared_bytes, CUstream stream, void** arguments) {
+  return as_driver(cudaLaunchCooperativeKernel(function, {grid_x, grid_y, grid_z},
+                                               {block_x, block_y, block_z}, arguments, shared_bytes, stream));
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return as_driver(cudaFuncSetAttribute(function, static_cast<cudaFuncAttribute>(attribute), value));
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
+  return as_driver(cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes));
+}

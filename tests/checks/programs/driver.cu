@@ -1,0 +1,87 @@
+// Compiles a kernel with NVRTC, and runs it by the driver API with so many threads. It passes on a GPU too.
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include <cassert>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+constexpr const char* source = R"(__device__ int offset = 1;
+template <class T> __global__ void add(T* p, char amount) {
+  p[threadIdx.x] += amount + offset;
+})";
+
+CUmodule compile(int capability, std::string& symbol) {
+  nvrtcProgram program = nullptr;
+  const std::string architecture = "--gpu-architecture=sm_" + std::to_string(capability);
+  const char* options[] = {architecture.c_str(), "-lineinfo"};
+  const char* lowered = nullptr;
+  size_t bytes = 0;
+  nvrtcCreateProgram(&program, "wrong", "wrong.cu", 0, nullptr, nullptr);
+  assert(nvrtcCompileProgram(program, 2, options) == NVRTC_ERROR_COMPILATION);
+  assert(nvrtcGetProgramLogSize(program, &bytes) == NVRTC_SUCCESS && bytes > 1);
+  nvrtcCreateProgram(&program, source, "add.cu", 0, nullptr, nullptr);
+  nvrtcAddNameExpression(program, "add<int>");
+  assert(nvrtcCompileProgram(program, 2, options) == NVRTC_SUCCESS);
+  nvrtcGetLoweredName(program, "add<int>", &lowered);
+  symbol = lowered;
+  nvrtcGetCUBINSize(program, &bytes);
+  std::vector<char> code(bytes);
+  nvrtcGetCUBIN(program, code.data());
+  nvrtcDestroyProgram(&program);
+  CUmodule module = nullptr;
+  assert(cuModuleLoadData(&module, code.data()) == CUDA_SUCCESS);
+  return module;
+}
+
+int main(int, char** words) {
+  CUdevice device = -1;
+  CUcontext context = nullptr, current = nullptr;
+  int major = 0, minor = 0;
+  cuInit(0);
+  assert(cuDeviceGet(&device, 99) == CUDA_ERROR_INVALID_DEVICE && cuDeviceGet(&device, 0) == CUDA_SUCCESS);
+  cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  cuDevicePrimaryCtxRetain(&context, device);
+  cuCtxPushCurrent(context);
+  assert(cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == context);
+
+  std::string symbol;
+  const CUmodule module = compile(10 * major + minor, symbol);
+  CUfunction add = nullptr;
+  const char* name = nullptr;
+  cuGetErrorName(cuModuleGetFunction(&add, module, "add"), &name);
+  assert(std::string(name) == "CUDA_ERROR_NOT_FOUND");
+  cuModuleGetFunction(&add, module, symbol.c_str());
+
+  struct {
+    CUdeviceptr data;
+    char amount;
+  } given{0, 3};
+  CUdeviceptr offset = 0;
+  size_t bytes = 0;
+  const int twenty = 20;
+  CUstream stream = nullptr;
+  CUevent done = nullptr;
+  cuMemAlloc(&given.data, 256);
+  cuMemsetD32(given.data, 300, 64);
+  assert(cuModuleGetGlobal(&offset, &bytes, module, "offset") == CUDA_SUCCESS && bytes == 4);
+  cuMemcpyHtoD(offset, &twenty, bytes);
+  cuCtxSynchronize();
+  cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+  cuEventCreate(&done, CU_EVENT_DISABLE_TIMING);
+  void* arguments[] = {&given.data, &given.amount};
+  bytes = 9;
+  void* packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &given, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
+                    CU_LAUNCH_PARAM_END};
+  cuLaunchKernel(add, 1, 1, 1, std::atoi(words[1]), 1, 1, 0, stream, arguments, nullptr);
+  cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, packed);
+  cuEventRecord(done, stream);
+  cuStreamWaitEvent(nullptr, done, 0);
+  int results[2] = {};
+  cuMemcpyDtoH(results, given.data, sizeof results);
+  assert(results[0] == 346 && results[1] == 323);
+  assert(cuMemFree(given.data) == CUDA_SUCCESS && cuModuleUnload(module) == CUDA_SUCCESS);
+  assert(cuCtxPopCurrent(&current) == CUDA_SUCCESS && current == context);
+}
