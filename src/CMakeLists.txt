@@ -80,11 +80,12 @@ target_compile_definitions(warpfit_report PUBLIC WARPFIT_VERSION="${PROJECT_VERS
 configure_file(report/report.css ${PROJECT_BINARY_DIR}/share/warpfit/report.css COPYONLY)
 
 add_part(build build core elf)
+target_link_libraries(warpfit_build PRIVATE warpfit_ptx)
 add_part(run run build trace)
 add_part(patch patch tune run rewrite)
 target_compile_definitions(
   warpfit_build PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
-foreach(file buffers.cuh npy.hpp calibrate.cu)
+foreach(file buffers.cuh npy.hpp ptx_kernel.cuh calibrate.cu)
   configure_file(build/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
 

@@ -13,16 +13,6 @@
 namespace warpfit {
 namespace {
 
-std::vector<std::string> flags_for(const Sources& sources, int capability) {
-  std::vector<std::string> flags = sources.flags;
-  const bool has_architecture = std::ranges::any_of(flags, [](const std::string& flag) {
-    return flag.starts_with("-arch") || flag.starts_with("-gencode") ||
-           flag.starts_with("--gpu-architecture") || flag.starts_with("--generate-code");
-  });
-  if (!has_architecture) flags.push_back(fmt::format("-arch=sm_{}", capability));
-  return flags;
-}
-
 Unit unit_for(const Sources& sources, std::size_t index, const Flags& common) {
   Unit unit{sources.files[index], sources.own_flags.empty() ? Flags{} : sources.own_flags[index]};
   // The first -I and the last -D win, and both should be those of the command line.
@@ -45,6 +35,16 @@ Unit unit_for(const Sources& sources, std::size_t index, const Flags& common) {
 
 }  // namespace
 
+std::vector<std::string> flags_for(const Sources& sources, int capability) {
+  std::vector<std::string> flags = sources.flags;
+  const bool has_architecture = std::ranges::any_of(flags, [](const std::string& flag) {
+    return flag.starts_with("-arch") || flag.starts_with("-gencode") ||
+           flag.starts_with("--gpu-architecture") || flag.starts_with("--generate-code");
+  });
+  if (!has_architecture) flags.push_back(fmt::format("-arch=sm_{}", capability));
+  return flags;
+}
+
 bool is_cuda(const Unit& unit) {
   const auto language = std::ranges::find(unit.flags, "-x");
   return language == unit.flags.end() ? kind_of(unit.file) == FileKind::cuda : language[1] == "cu";
@@ -58,6 +58,10 @@ std::vector<Unit> units_of(const Sources& sources, int capability) {
   for (std::size_t index = 0; index < sources.files.size(); ++index) {
     if (is_binary(sources.files[index])) continue;
     Unit unit = unit_for(sources, index, common);
+    if (kind_of(unit.file) == FileKind::ptx) {
+      included.push_back(unit.file);
+      continue;
+    }
     if (sources.launch_line.empty() || !is_cuda(unit)) {
       units.push_back(std::move(unit));
       continue;
@@ -73,8 +77,15 @@ std::vector<Unit> units_of(const Sources& sources, int capability) {
   return units;
 }
 
+void refuse_without_main(const Sources& sources) {
+  throw InputError(
+      "{} has no main. Say how to launch its kernel: --launch 'kernel<<<grid, block>>>(arguments)'",
+      sources.files.front().string());
+}
+
 fs::path build_program(const Sources& sources, int capability) {
   const std::vector<Unit> units = units_of(sources, capability);
+  if (units.empty() && kind_of(sources.files.front()) == FileKind::ptx) refuse_without_main(sources);
   std::vector<fs::path> objects(units.size());
   parallel_for(units.size(), std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
     objects[index] = compile(units[index].file, "-c", units[index].flags);
@@ -84,9 +95,7 @@ fs::path build_program(const Sources& sources, int capability) {
     return link(objects, flags_for(sources, capability));
   } catch (const InputError& error) {
     if (std::string_view(error.what()).find("undefined reference to `main'") == std::string_view::npos) throw;
-    throw InputError(
-        "{} has no main. Say how to launch its kernel: --launch 'kernel<<<grid, block>>>(arguments)'",
-        sources.files.front().string());
+    refuse_without_main(sources);
   }
 }
 

@@ -21,4 +21,9 @@ std::vector<Unit> units_of(const Sources& sources, int capability);
 
 fs::path build_program(const Sources& sources, int capability);
 
+[[noreturn]] void refuse_without_main(const Sources& sources);
+
+// Those of the command line, with this architecture unless they name one.
+Flags flags_for(const Sources& sources, int capability);
+
 }  // namespace warpfit

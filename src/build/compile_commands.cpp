@@ -229,7 +229,7 @@ void take_from_build(Sources& sources, const fs::path& database,
   const fs::path file = fs::is_directory(database) ? database / "compile_commands.json" : database;
   const std::vector<Entry> entries = read_entries(file);
   for (const fs::path& source : sources.files) {
-    if (is_binary(source)) {
+    if (is_binary(source) || kind_of(source) == FileKind::ptx) {
       sources.own_flags.emplace_back();
     } else {
       add_flags(sources, entry_for(entries, source, file));

@@ -10,7 +10,6 @@
 #include "build/file_kinds.hpp"
 #include "build/nvcc.hpp"
 #include "elf/elf.hpp"
-#include "support/error.hpp"
 #include "support/parallel.hpp"
 
 namespace warpfit {
@@ -78,11 +77,7 @@ std::string missing_functions(const Symbols& symbols) {
 fs::path link_to_shim(std::vector<fs::path> objects, const Sources& sources) {
   objects.push_back(installed_file("lib/libwarpfit_cudart.so"));
   const Symbols symbols = symbols_of(objects);
-  if (!symbols.defined.contains("main")) {
-    throw InputError(
-        "{} has no main. Say how to launch its kernel: --launch 'kernel<<<grid, block>>>(arguments)'",
-        sources.files.front().string());
-  }
+  if (!symbols.defined.contains("main")) refuse_without_main(sources);
   objects.insert(objects.end() - 1, compile(cached_text("missing.c", missing_functions(symbols)), "-c", {}));
   std::vector<std::string> flags = sources.flags;
   flags.insert(flags.end(), {"--cudart=none", "--cudadevrt=none", "--no-device-link", "-lpthread", "-ldl"});

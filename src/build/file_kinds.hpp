@@ -4,7 +4,7 @@
 
 namespace warpfit {
 
-enum class FileKind { cuda, header, host, binary, other };
+enum class FileKind { cuda, header, host, ptx, binary, other };
 
 // By its extension, in either case.
 FileKind kind_of(const fs::path& file);

@@ -8,7 +8,10 @@
 #include <thread>
 
 #include "build/build.hpp"
+#include "build/file_kinds.hpp"
 #include "build/nvcc.hpp"
+#include "ptx/own_lines.hpp"
+#include "support/digest.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -35,7 +38,9 @@ int number_before(const std::string& line, const char* unit, int otherwise) {
 }
 
 std::string assembler_log(const fs::path& ptx, const std::vector<std::string>& flags) {
-  const fs::path log = fs::path(ptx).replace_extension(".log");
+  const fs::path log =
+      cache_directory() /
+      (digest(fmt::format("{} {} {}", toolkit().version, ptx.string(), fmt::join(flags, " "))) + ".log");
   if (!use_cached(log)) {
     const TempDirectory work;
     std::vector<std::string> arguments = without_language(flags);
@@ -49,7 +54,10 @@ std::string assembler_log(const fs::path& ptx, const std::vector<std::string>& f
 std::vector<Kernel> kernels_of(const Unit& unit) {
   Flags flags = unit.flags;
   if (std::ranges::count(flags, "-G") == 0) flags.emplace_back("-lineinfo");
-  const fs::path ptx = compile(unit.file, "-ptx", flags);
+  const fs::path ptx =
+      kind_of(unit.file) == FileKind::ptx
+          ? cached_text("given.ptx", ptx::with_own_lines(read_file(unit.file), fs::absolute(unit.file)))
+          : compile(unit.file, "-ptx", flags);
   std::vector<Kernel> kernels = parse_kernels(read_file(ptx), assembler_log(ptx, unit.flags));
   for (Kernel& kernel : kernels) kernel.ptx = ptx;
   return kernels;
@@ -102,11 +110,14 @@ std::vector<Kernel> parse_kernels(const std::string& ptx, const std::string& ptx
 
 CompiledKernels compile_kernels(const Sources& sources, int capability) {
   CompiledKernels compiled{nearest_compilable(capability), {}};
-  const std::vector<Unit> units = units_of(sources, compiled.capability);
+  std::vector<Unit> units = units_of(sources, compiled.capability);
+  std::erase_if(units, std::not_fn(is_cuda));
+  for (const fs::path& file : sources.files) {
+    if (kind_of(file) == FileKind::ptx) units.push_back({file, flags_for(sources, compiled.capability)});
+  }
   std::vector<std::vector<Kernel>> found(units.size());
-  parallel_for(units.size(), std::thread::hardware_concurrency(), [&](std::size_t index, std::size_t) {
-    if (is_cuda(units[index])) found[index] = kernels_of(units[index]);
-  });
+  parallel_for(units.size(), std::thread::hardware_concurrency(),
+               [&](std::size_t index, std::size_t) { found[index] = kernels_of(units[index]); });
   for (std::vector<Kernel>& kernels : found) {
     for (Kernel& kernel : kernels) {
       if (std::ranges::count(compiled.kernels, kernel.symbol, &Kernel::symbol) == 0)

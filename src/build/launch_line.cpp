@@ -2,6 +2,8 @@
 
 #include <boost/algorithm/string/erase.hpp>
 
+#include "build/file_kinds.hpp"
+#include "build/ptx_launches.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -25,7 +27,13 @@ std::string launch_line_program(const std::vector<fs::path>& includes, const std
   // Ours comes first, out of reach of the user's macros.
   std::string text =
       include(installed_file("share/warpfit/buffers.cuh")) + "#define main warpfit_unused_main\n";
-  for (const fs::path& file : includes) text += include(file);
+  std::vector<fs::path> ptx_files;
+  for (const fs::path& file : includes)
+    kind_of(file) == FileKind::ptx ? ptx_files.push_back(file) : void(text += include(file));
+  std::string launches = line;
+  if (!ptx_files.empty())
+    text.insert(0, include(installed_file("share/warpfit/ptx_kernel.cuh")) +
+                       rewrite_ptx_launches(ptx_files, launches));
   text += "#undef main\n\nint main(int, char** warpfit_picks) {\n";
   for (const char* maker : {"random", "zeros", "iota", "output", "load"}) {
     // The kernel itself may have one of these names.
@@ -43,7 +51,7 @@ std::string launch_line_program(const std::vector<fs::path>& includes, const std
                                            : fmt::format("warpfit::buffers::pick(warpfit_picks[{}], {})",
                                                          index + 1, fmt::join(values, ", ")));
   }
-  return text + fmt::format("#line 1 \"--launch\"\n  {};\n  cudaDeviceSynchronize();\n}}\n", line);
+  return text + fmt::format("#line 1 \"--launch\"\n  {};\n  cudaDeviceSynchronize();\n}}\n", launches);
 }
 
 }  // namespace warpfit

@@ -83,6 +83,7 @@ Variable parse_variable(Lexer& lexer) {
     }
   }
   variable.name = lexer.take();
+  variable.kind = type.kind;
   variable.bytes = elements * type.bytes();
   variable.alignment = static_cast<std::uint32_t>(std::max<std::int64_t>({alignment, type.bytes(), 1}));
   while (lexer.accept("[")) {

@@ -47,6 +47,7 @@ struct Variable {
   Space space = Space::global;
   std::uint64_t bytes = 0;
   std::uint32_t alignment = 1;
+  Kind kind = Kind::none;  // of its elements
   bool is_array = false;
   bool is_extern = false;
   bool is_visible = false;

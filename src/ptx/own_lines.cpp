@@ -9,6 +9,7 @@
 namespace warpfit::ptx {
 
 std::string with_own_lines(const std::string& ptx, const std::string& file) {
+  if (ptx.find(".loc\t") != std::string::npos || ptx.find(".loc ") != std::string::npos) return ptx;
   std::ostringstream text;
   int number = 0;
   bool starts_statement = false;

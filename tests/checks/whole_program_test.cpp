@@ -67,6 +67,30 @@ TEST(Architecture, WithASuffixSelectsItsOwnCode) {
               ElementsAre("out-of-bounds"));
 }
 
+TEST(PtxTarget, TakesALaunchLineAndIsBlamedByItsOwnLines) {
+  const Folder folder;
+  const std::string file = folder.write("put.ptx", R"(.version 8.0
+    .target sm_80
+    .address_size 64
+    .visible .entry _Z3putPffm(.param .u64 p, .param .f32 value, .param .u64 index) {
+      .reg .b64 a, i; .reg .f32 v; .reg .pred wrong;
+      ld.param.u64 a, [p]; ld.param.f32 v, [value]; ld.param.u64 i, [index];
+      setp.ne.f32 wrong, v, 2.0; @wrong trap;
+      mad.lo.u64 a, i, 4, a;  // no guard
+      st.global.f32 [a], v;
+    })");
+  const Words check{"check", file, "--launch", "put<<<1, 1>>>(output<float>(8), 2, n)", "--let", "n=7,8"};
+  const json report = warpfit_json(check, 1);
+  EXPECT_EQ(report.at("first_failing"), "n=8");
+  EXPECT_EQ(report.at("problems"), json::array());
+  const json& finding = report.at("launches").at(1).at("findings").at(0);
+  EXPECT_EQ(finding.at("file"), file);
+  EXPECT_EQ(finding.at("line"), 9);
+  EXPECT_THAT(warpfit({"check", file, "--launch", "pot<<<1, 1>>>()"}).errors,
+              HasSubstr("one of these: _Z3putPffm"));
+  EXPECT_THAT(warpfit({"check", file}).errors, HasSubstr("Say how to launch"));
+}
+
 TEST(BuildCache, SeesAHeaderThatNewlyShadowsAnother) {
   const Folder folder;
   const std::string program = folder.write("app.cu", R"(#include "sizes/size.h"

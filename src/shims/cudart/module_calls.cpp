@@ -36,9 +36,7 @@ void load_module(Handle* handle, const std::string& text) {
 template <class Handle>
 void load_module_file(Handle* handle, const char* file) {
   require(fs::is_regular_file(&out(file)), Status::file_not_found);
-  const std::string text = ptx_of(read_file(file).c_str());
-  load_module(handle,
-              text.find(".file") == std::string::npos ? ptx::with_own_lines(text, fs::absolute(file)) : text);
+  load_module(handle, ptx::with_own_lines(ptx_of(read_file(file).c_str()), fs::absolute(file)));
 }
 
 LoadedModule& module_at(const void* handle) {
