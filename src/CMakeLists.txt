@@ -85,7 +85,7 @@ add_part(run run build trace)
 add_part(patch patch tune run rewrite)
 target_compile_definitions(
   warpfit_build PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
-foreach(file buffers.cuh npy.hpp ptx_kernel.cuh calibrate.cu)
+foreach(file buffers.cuh npy.hpp ptx_kernel.cuh cuda12.c calibrate.cu)
   configure_file(build/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
 

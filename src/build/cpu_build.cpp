@@ -75,16 +75,21 @@ std::string missing_functions(const Symbols& symbols) {
 }
 
 fs::path link_to_shim(std::vector<fs::path> objects, const Sources& sources) {
+  Flags flags = sources.flags;
+  const auto wrap = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) flags.push_back(fmt::format("--linker-options=--wrap={}", name));
+  };
+  if (toolkit().version.starts_with("12.")) {
+    objects.push_back(compile(installed_file("share/warpfit/cuda12.c"), "-c", {"-w"}));
+    wrap({"cudaMemPrefetchAsync", "cudaMemAdvise", "cudaGraphAddDependencies", "cudaRuntimeGetVersion"});
+  }
   objects.push_back(installed_file("lib/libwarpfit_cudart.so"));
   const Symbols symbols = symbols_of(objects);
   if (!symbols.defined.contains("main")) refuse_without_main(sources);
   objects.insert(objects.end() - 1, compile(cached_text("missing.c", missing_functions(symbols)), "-c", {}));
-  std::vector<std::string> flags = sources.flags;
   flags.insert(flags.end(), {"--cudart=none", "--cudadevrt=none", "--no-device-link", "-lpthread", "-ldl"});
   // The shim notes the sizes of the host's buffers. The mangled names are those of new and delete.
-  for (const char* name :
-       {"malloc", "calloc", "realloc", "free", "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"})
-    flags.push_back(fmt::format("--linker-options=--wrap={}", name));
+  wrap({"malloc", "calloc", "realloc", "free", "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"});
   return link(objects, flags);
 }
 

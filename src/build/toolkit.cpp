@@ -10,8 +10,10 @@
 namespace warpfit {
 namespace {
 
-// The runtime's shim has the calls and the structs of this version, and would misread another's.
-constexpr const char* supported_major = "13";
+// The runtime's shim would misread the calls and the structs of any other.
+bool is_supported(const std::string& version) {
+  return version.starts_with("13.") || (version.starts_with("12.") && std::stoi(version.substr(3)) >= 4);
+}
 
 Toolkit describe(const fs::path& nvcc) {
   const Finished steps = run_quietly({{nvcc.string(), "--dryrun", "-E", "-x", "cu", "/dev/null"}});
@@ -37,13 +39,14 @@ Toolkit find_toolkit() {
     const auto nvcc = find_program(name.string());
     if (!nvcc) continue;
     Toolkit found = describe(fs::canonical(*nvcc));
-    if (found.version.starts_with(supported_major)) return found;
+    if (is_supported(found.version)) return found;
     cause = fmt::format("{} is of CUDA {}", nvcc->string(), found.version);
   }
   throw InputError(
-      "{0}. warpfit needs CUDA {1}: put its nvcc in PATH, set CUDA_HOME, or install warpfit with pip and its "
+      "{}. warpfit needs CUDA 12.4 to 13: put its nvcc in PATH, set CUDA_HOME, or install warpfit with pip "
+      "and its "
       "[cuda] extra",
-      cause, supported_major);
+      cause);
 }
 
 }  // namespace

@@ -91,6 +91,19 @@ TEST(PtxTarget, TakesALaunchLineAndIsBlamedByItsOwnLines) {
   EXPECT_THAT(warpfit({"check", file}).errors, HasSubstr("Say how to launch"));
 }
 
+TEST(Cuda12, HasItsOwnFormsOfSomeCalls) {
+  const char* const home = std::getenv("WARPFIT_TEST_CUDA12");
+  if (home == nullptr) GTEST_SKIP() << "set WARPFIT_TEST_CUDA12 to the directory of such a toolkit";
+  const Finished finished = run_quietly(
+      {{installed_file("bin/warpfit").string(), "check", "tests/checks/programs/cuda12.cu"},
+       {{"PATH", std::string(home) + "/bin:" + std::getenv("PATH")}, {"WARPFIT_CACHE", test_cache()}}});
+  EXPECT_THAT(
+      finished.output,
+      testing::AllOf(HasSubstr("in set<<<1, 33>>> at tests/checks/programs/cuda12.cu:"),
+                     testing::Not(HasSubstr("cuda12.cu:4\n")), testing::EndsWith("1 error, 0 warnings.\n")))
+      << finished.errors;
+}
+
 TEST(BuildCache, SeesAHeaderThatNewlyShadowsAnother) {
   const Folder folder;
   const std::string program = folder.write("app.cu", R"(#include "sizes/size.h"

@@ -27,7 +27,7 @@ struct Configuration {
 struct Chevrons {
   std::vector<Configuration> open;
   // The launch itself is made from a stub on the kernel's own line.
-  SourceLine last_site;
+  std::optional<SourceLine> site;
 };
 
 Chevrons& chevrons() {
@@ -137,7 +137,7 @@ WARPFIT_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, s
     require(!chevrons().open.empty(), cudaErrorMissingConfiguration);
     const Configuration with = chevrons().open.back();
     chevrons().open.pop_back();
-    chevrons().last_site = with.site;
+    chevrons().site = with.site;
     std::tie(*grid, *block, *shared_bytes, *stream) =
         std::tie(with.grid, with.block, with.shared_bytes, with.stream);
   });
@@ -149,7 +149,7 @@ WARPFIT_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* fun
 
 WARPFIT_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
                                               std::size_t shared_bytes, cudaStream_t stream) {
-  return launch(kernel, {grid, block, shared_bytes, stream, chevrons().last_site}, arguments);
+  return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -159,7 +159,9 @@ cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* function) {
 
 cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t stream) {
-  return launch(function, {grid, block, shared_bytes, stream}, arguments);
+  // The stubs of CUDA 12 call this one.
+  const std::optional<SourceLine> site = std::exchange(chevrons().site, std::nullopt);
+  return launch(function, {grid, block, shared_bytes, stream, site ? *site : vgpu::call_site()}, arguments);
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,

@@ -138,8 +138,8 @@ cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned f
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   return api([&] {
     const Allocation* const allocation = gpu().memory.holding(address_of(pointer));
-    out(attributes) = {};
-    attributes->device = allocation == nullptr ? cudaInvalidDeviceId : allocation->device;
+    // In CUDA 12 the struct ends after these four.
+    out(attributes).device = allocation == nullptr ? cudaInvalidDeviceId : allocation->device;
     attributes->devicePointer = allocation == nullptr ? nullptr : const_cast<void*>(pointer);
     attributes->hostPointer =
         allocation == nullptr || allocation->is_on_host() ? const_cast<void*>(pointer) : nullptr;

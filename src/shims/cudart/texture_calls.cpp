@@ -12,6 +12,11 @@ std::map<std::uint64_t, cudaResourceDesc>& resources_by_object() {
   return *resources;
 }
 
+// In CUDA 12 the struct ends there.
+void copy_resource(cudaResourceDesc& to, const cudaResourceDesc& from) {
+  std::memcpy(&to, &from, offsetof(cudaResourceDesc, res) + sizeof from.res.pitch2D);
+}
+
 void require_start(const void* data) {
   const exec::Allocation* const allocation = gpu().memory.holding(address_of(data));
   if (allocation == nullptr)
@@ -67,7 +72,7 @@ std::uint64_t new_object(const exec::Texture& texture, const cudaResourceDesc& r
   std::memcpy(object.data, &texture, sizeof texture);
   object.written.mark(0, object.bytes);
   object.device = device_in_use();
-  resources_by_object()[object.address] = resource;
+  copy_resource(resources_by_object()[object.address], resource);
   return object.address;
 }
 
@@ -83,7 +88,7 @@ cudaError_t destroy_object(std::uint64_t object) {
 cudaError_t describe_object(cudaResourceDesc* resource, std::uint64_t object) {
   return api([&] {
     require(resources_by_object().contains(object));
-    out(resource) = resources_by_object()[object];
+    copy_resource(out(resource), resources_by_object()[object]);
   });
 }
 
