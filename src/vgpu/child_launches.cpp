@@ -18,18 +18,16 @@ class Family {
   explicit Family(const Task& root) : root_(root), races_(report) {}
 
   // For a launch that has run after `known`. Gives the clock after all its descendants.
-  checks::VectorClock finish(const Command& command, const LaunchEffects& effects, checks::VectorClock known,
-                             int depth) {
+  checks::VectorClock finish(const Command& command, const LaunchEffects& effects,
+                             const checks::VectorClock& known, int depth) {
     constexpr int deepest = 2000;
     const Kernel& kernel = *std::get<KernelLaunch>(command.operation).kernel;
     if (depth > deepest)
       end_program(fmt::format("launches of {} nest over {} deep, so nothing after them was checked",
                               kernel.name, deepest));
-    checks::Actor actor{checks::Actor::Kind::kernel,
-                        {++timelines_, 0, std::move(known)},
-                        command.site,
-                        kernel.name,
-                        kernel.program->has_release};
+    checks::Actor actor{
+        checks::Actor::Kind::kernel, {++timelines_}, command.site, kernel.name, kernel.program->has_release};
+    actor.step.known = known;
     const auto add = [&](const checks::Accesses& accesses) {
       actor.step.known |= checks::VectorClock(actor.step.timeline, ++actor.step.time);
       races_.add(actor, accesses);

@@ -78,7 +78,7 @@ void PageBytes::remove(const PageBytes& other) {
   *this = is_covered ? PageBytes() : PageBytes(bits() & ~other.bits());
 }
 
-Touch touch_of(const exec::Access& access) {
+Touch touch_by(const exec::Access& access) {
   return static_cast<Touch>((access.kind != exec::AccessKind::read ? 1 : 0) +
                             (access.op.order.strength != exec::Strength::weak ? 2 : 0));
 }

@@ -44,7 +44,7 @@ enum class Touch : std::uint8_t { read, write, atomic_read, atomic_write };
 
 constexpr bool is_write(Touch touch) { return touch == Touch::write || touch == Touch::atomic_write; }
 constexpr bool is_atomic_touch(Touch touch) { return touch >= Touch::atomic_read; }
-Touch touch_of(const exec::Access& access);
+Touch touch_by(const exec::Access& access);
 
 struct PageAccess {
   exec::Allocation* allocation;

@@ -29,7 +29,7 @@ class EarlyAccesses::Tracer final : public exec::Observer {
     Accesses accesses;
     for (const int lane : exec::Lanes{lanes})
       add_range(accesses, *access.region.allocation, access.region.address + access.offsets[lane],
-                access.bytes, touch_of(access));
+                access.bytes, touch_by(access));
     const std::scoped_lock lock(early_.mutex_);
     for (const PageAccess& part : accesses)
       early_.pages_[{part.page, part.touch, part.allocation}].add(part.bytes);

@@ -14,7 +14,7 @@ class LateAccesses final : public exec::Observer {
     accesses_.resize(block_.children());
     for (const int lane : exec::Lanes{access.lanes})
       add_range(accesses_.back(), *access.region.allocation, access.region.address + access.offsets[lane],
-                access.bytes, touch_of(access));
+                access.bytes, touch_by(access));
   }
 
  private:
