@@ -187,18 +187,19 @@ class Signals {
 
 int transform(const char* name, int handle, int type, void* input, void* output, int direction) {
   return call(name, [&] {
-    const Plan plan = plan_at(handle);
+    Plan plan = plan_at(handle);
     // A call that was skipped has made it.
     if (plan.sides.empty())
       return skip_call(std::string(name) + " with such a plan",
                        std::array{address_of(input), address_of(output)}, true);
-    if (type != plan.type)
-      throw Rejection{invalid_value, "its plan is of another type", "make a plan of this call's type"};
+    if (std::exchange(plan.type, type) != type)
+      gpu().log.add(
+          Finding{FindingId::api_error, Severity::error,
+                  std::string(name) + " is given a plan of another type, which cuFFT does not notice",
+                  "make a plan of this call's type", vgpu::call_site()});
     if (direction != forward && direction != inverse)
       throw Rejection{invalid_value, "its direction is neither CUFFT_FORWARD nor CUFFT_INVERSE",
                       "pass one of the two"};
-    if (input == nullptr || output == nullptr)
-      throw Rejection{invalid_value, "it is given a null pointer", "pass a pointer from cudaMalloc"};
     const Signals from(plan, true, input, input == output);
     const Signals to(plan, false, output, input == output);
     // A GPU may overwrite a spectrum on the way to real numbers.

@@ -64,7 +64,7 @@ cublasStatus_t matmul(const float* a, const float* b, float* d, cublasLtEpilogue
   const float* const bias = d + 512;
   const float two = 2, one = 1;
   const int batch = 2;
-  const long stride = 128;
+  const long stride = 256;
   cublasLtCreate(&handle);
   cublasLtMatmulDescCreate(&how, CUBLAS_COMPUTE_32F, CUDA_R_32F);
   cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_TRANSA, &turned, sizeof turned);
@@ -232,8 +232,6 @@ void transforms() {
   ROUGHLY(float, cufftCreate(&p), cufftMakePlan1d(p, 12, CUFFT_C2C, 1, &bytes),
           cufftExecC2C(p, (Complex*)a, (Complex*)c, CUFFT_FORWARD));
   ROUGHLY(float, cufftExecC2C(p, (Complex*)a, (Complex*)c, 0));
-  ROUGHLY(float, cufftExecR2C(p, a, (Complex*)c));
-  ROUGHLY(float, cufftExecC2C(p, nullptr, (Complex*)c, CUFFT_FORWARD));
   ROUGHLY(float, cufftDestroy(p), cufftExecC2C(p, (Complex*)a, (Complex*)c, CUFFT_FORWARD));
   ROUGHLY(float, cufftPlan1d(&p, 0, CUFFT_C2C, 1));
   ROUGHLY(float, cufftPlan1d(&p, 8, CUFFT_C2C, 0));
