@@ -25,9 +25,9 @@ class Family {
     if (depth > deepest)
       end_program(fmt::format("launches of {} nest over {} deep, so nothing after them was checked",
                               kernel.name, deepest));
-    checks::Actor actor{
-        checks::Actor::Kind::kernel, {++timelines_}, command.site, kernel.name, kernel.program->has_release};
-    actor.step.known = known;
+    const checks::Step start{.timeline = ++timelines_, .known = known};
+    checks::Actor actor{checks::Actor::Kind::kernel, start, command.site, kernel.name,
+                        kernel.program->has_release};
     const auto add = [&](const checks::Accesses& accesses) {
       actor.step.known |= checks::VectorClock(actor.step.timeline, ++actor.step.time);
       races_.add(actor, accesses);
