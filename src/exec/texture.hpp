@@ -61,7 +61,8 @@ Taps taps_at(const Texture& texture, const TexturePlace& place);
 Taps corners_at(const Texture& texture, const TexturePlace& place);
 Taps tap_at_index(const Texture& texture, const std::array<std::int32_t, 3>& index);
 
-// What a kernel gets from the texels.
+// What a kernel gets from the texels. Channels that the texture lacks are 0.
+Texel gathered(const Texture& texture, const Taps& corners, int channel);
 Texel filtered(const Texture& texture, const Taps& taps);
 Texel unfiltered(const Texture& texture, const Texel& texel);
 

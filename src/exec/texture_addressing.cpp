@@ -18,6 +18,7 @@ class Axis {
  public:
   Axis(const Texture& texture, int axis)
       : size_(texture.extent[axis]),
+        longest_(std::ranges::max(texture.extent)),
         mode_(texture.addressing[axis]),
         is_normalized_(texture.has_normalized_coordinates != 0) {
     if (!is_normalized_ && mode_ != Addressing::border) mode_ = Addressing::clamp;
@@ -59,11 +60,12 @@ class Axis {
                              ? 0
                              : std::clamp<double>(coordinate, -far, far);
     if (!is_normalized_) return place;
-    const double units = size_ <= 8192 ? 0x1p21 : size_ <= 65536 ? 0x1p22 : 0x1p23;
+    const double units = longest_ <= 8192 ? 0x1p21 : longest_ <= 65536 ? 0x1p22 : 0x1p23;
     return std::floor(place * units) / units * static_cast<double>(size_);
   }
 
   std::int64_t size_;
+  std::uint32_t longest_;  // of all axes
   Addressing mode_;
   bool is_normalized_;
 };
@@ -88,7 +90,7 @@ TexturePlace place_on_cube(const std::array<float, 3>& direction, std::uint32_t 
                        : (major < 0) == (axis == 0) ? (axis == 0 ? z : x)
                                                     : (axis == 0 ? -z : -x);
   const float down = axis != 1 ? -y : major < 0 ? -z : z;
-  const auto on_face = [&](float part) { return (part / std::abs(major) * 0.5F + 1.5F) - 1; };
+  const auto on_face = [&](float part) { return part / std::abs(major) * 0.5F + 0.5F; };
   return {{on_face(across), on_face(down)}, 2, 6 * cube + 2 * axis + (major < 0 ? 1 : 0)};
 }
 

@@ -70,12 +70,6 @@ U32 filter_floats(const Texture& texture, const Taps& taps, int channel) {
   return is_half ? single_from_half(bits) : flush_subnormal(bits, format);
 }
 
-// Channels that the texture lacks.
-Texel filling_of(const Texture& texture) {
-  const bool gives_floats = texture.kind == Kind::floating || texture.reads_normalized != 0;
-  return {0, 0, 0, gives_floats ? to_word(1.F) : 1};
-}
-
 }  // namespace
 
 bool Texture::is_well_formed() const {
@@ -93,14 +87,14 @@ void Texture::set_border(const std::array<float, 4>& colour) {
     U32 bits = to_word(value);
     if (kind == Kind::floating && channel_bytes == 2) bits = narrow(value, half_format, Rounding::zero);
     if (reads_normalized != 0 && !std::isnan(value))
-      bits = static_cast<S32>(std::clamp(value, kind == Kind::signed_int ? -1.F : 0.F, 1.F) *
-                              unit_of(kind, channel_bytes));
+      bits = std::lrint(std::clamp(value, kind == Kind::signed_int ? -1.F : 0.F, 1.F) *
+                        unit_of(kind, channel_bytes));
     border[channel] = bits & ~0U >> (32 - 8 * channel_bytes);
   }
 }
 
 Texel unfiltered(const Texture& texture, const Texel& texel) {
-  Texel result = filling_of(texture);
+  Texel result{};
   for (int channel = 0; channel < texture.channels; ++channel) {
     const S32 integer = integer_in(texture, texel[channel]);
     result[channel] =
@@ -113,8 +107,16 @@ Texel unfiltered(const Texture& texture, const Texel& texel) {
   return result;
 }
 
+Texel gathered(const Texture& texture, const Taps& corners, int channel) {
+  Texel result{};
+  for (std::size_t corner = 0; corner < corners.size(); ++corner)
+    result[corner] = texture.reads_normalized != 0 ? filter_integers(texture, {corners[corner]}, channel)
+                                                   : unfiltered(texture, corners[corner].texel)[channel];
+  return result;
+}
+
 Texel filtered(const Texture& texture, const Taps& taps) {
-  Texel result = filling_of(texture);
+  Texel result{};
   for (int channel = 0; channel < texture.channels; ++channel)
     result[channel] = texture.kind == Kind::floating ? filter_floats(texture, taps, channel)
                                                      : filter_integers(texture, taps, channel);

@@ -29,25 +29,25 @@ std::array<S32, 3> index_of(const Op& op, const Frame& frame, int lane) {
   return index;
 }
 
-Taps taps_for(const Op& op, const Frame& frame, const Texture& texture, int lane) {
+Taps taps_for(const Op& op, const Frame& frame, Texture texture, int lane) {
   const auto geometry = choice_of<Geometry>(op);
   const std::array<S32, 3> index = index_of(op, frame, lane);
   if (op.mode.source.is_integer()) return tap_at_index(texture, index);
   const U32 layer = has_layers(geometry) ? frame.read<U32>(op.in[1])[lane] : 0;
-  // A line is a plane of one row, whose border is blended in too.
+  // A line is a plane of one row, whose border is blended in too, unless it has layers.
   TexturePlace place{std::bit_cast<std::array<float, 3>>(index), geometry == Geometry::volume ? 3 : 2, layer};
-  if (geometry == Geometry::cube || geometry == Geometry::cubes) place = place_on_cube(place.at, layer);
+  if (geometry == Geometry::lines) place.at[1] = 0.5F;
+  if (geometry == Geometry::cube || geometry == Geometry::cubes) {
+    place = place_on_cube(place.at, std::min(layer, texture.extent[2] / 6 - 1));
+    texture.has_normalized_coordinates = 1;
+  }
   return op.mode.variant != 0 ? corners_at(texture, place) : taps_at(texture, place);
 }
 
 Texel result_of(const Op& op, const Texture& texture, const Taps& taps) {
-  if (op.mode.variant == 0)
-    return texture.filters != 0 && !op.mode.source.is_integer() ? filtered(texture, taps)
-                                                                : unfiltered(texture, taps[0].texel);
-  Texel corners{};
-  for (std::size_t corner = 0; corner < taps.size(); ++corner)
-    corners[corner] = unfiltered(texture, taps[corner].texel)[op.mode.variant - 1];
-  return corners;
+  if (op.mode.variant != 0) return gathered(texture, taps, op.mode.variant - 1);
+  return texture.filters != 0 && !op.mode.source.is_integer() ? filtered(texture, taps)
+                                                              : unfiltered(texture, taps[0].texel);
 }
 
 }  // namespace

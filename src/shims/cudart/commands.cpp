@@ -17,12 +17,13 @@ Copy copy_of(Box to, Box from, Extent extent, cudaMemcpyKind kind) {
 }
 
 Copy copy_of(const cudaMemcpy3DParms& copy) {
-  // With an array on either side, the width counts its elements.
+  // With an array on either side, the width and both positions count its elements.
   cudaArray_const_t either = copy.srcArray != nullptr ? copy.srcArray : copy.dstArray;
   const std::size_t element = either != nullptr ? array_at(either).layout.texel_bytes() : 1;
   const Extent extent{copy.extent.width * element, copy.extent.height, copy.extent.depth};
-  const auto box = [&](cudaArray_const_t array, const cudaPitchedPtr& whole, const cudaPos& at) {
-    if (array != nullptr) return array_at(array).box({at.x * element, at.y, at.z}, extent);
+  const auto box = [&](cudaArray_const_t array, const cudaPitchedPtr& whole, cudaPos at) {
+    at.x *= element;
+    if (array != nullptr) return array_at(array).box(at, extent);
     require(extent.height * extent.depth <= 1 || extent.width <= whole.pitch, cudaErrorInvalidPitchValue);
     require(extent.depth <= 1 || extent.height <= whole.ysize, cudaErrorInvalidPitchValue);
     // It must not run on into the next row or layer.

@@ -59,9 +59,10 @@ void set_sampling(const cudaTextureDesc& how, exec::Texture& texture) {
   texture.has_normalized_coordinates = how.normalizedCoords != 0 ? 1 : 0;
   texture.reads_normalized = how.readMode == cudaReadModeNormalizedFloat ? 1 : 0;
   texture.filters = how.filterMode == cudaFilterModeLinear ? 1 : 0;
+  require(texture.filters == 0 || is_float || (texture.reads_normalized != 0 && texture.channel_bytes < 4),
+          cudaErrorInvalidFilterSetting);
   require(texture.reads_normalized == 0 || texture.channel_bytes < 4, cudaErrorInvalidNormSetting);
   if (is_float) texture.reads_normalized = 0;
-  require(texture.filters == 0 || is_float || texture.reads_normalized != 0, cudaErrorInvalidFilterSetting);
   for (int axis = 0; axis < 3; ++axis)
     texture.addressing[axis] = static_cast<exec::Texture::Addressing>(how.addressMode[axis]);
   texture.set_border(std::to_array(how.borderColor));

@@ -223,10 +223,12 @@ void surfaces_and_arrays() {
   cudaMemcpy3DParms copy{deep,      {1, 2, 1},        {}, nullptr, {8, 0, 0}, {out + 800, 64, 8, 4},
                          {4, 3, 2}, cudaMemcpyDefault};
   SHOW(cudaMemcpy3D(&copy));
-  SHOW((copy.kind = cudaMemcpyDeviceToDevice, cudaMemcpy3D(&copy)));
-  SHOW((copy.dstPtr.xsize = 64, cudaMemcpy3D(&copy)));
-  SHOW((copy.dstPos.x = 0, cudaMemcpy3D(&copy)));
-  SHOW((copy.srcPos.x = 0, cudaMemcpy3D(&copy)));
+  SHOW((copy.dstPos.x = 4, cudaMemcpy3D(&copy)));
+  SHOW((copy.dstPos.x = 1, cudaMemcpy3D(&copy)));
+  SHOW((std::swap(copy.srcArray, copy.dstArray), std::swap(copy.srcPtr, copy.dstPtr), copy.srcPos = {2, 0, 0},
+        cudaMemcpy3D(&copy)));
+  SHOW((std::swap(copy.srcArray, copy.dstArray), std::swap(copy.srcPtr, copy.dstPtr), copy.dstPos = {0, 0, 0},
+        cudaMemcpy3D(&copy)));
   SHOW((copy.extent.width = 7, cudaMemcpy3D(&copy)));
   show_words("copies", out, 400);
 
