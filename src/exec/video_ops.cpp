@@ -45,9 +45,9 @@ S64 part_in(U64 word, int part, int bits, bool is_signed) {
       {is_signed ? ptx::Kind::signed_int : ptx::Kind::unsigned_int, static_cast<std::uint8_t>(bits)}));
 }
 
-S64 clamped_to(__int128_t value, int bits, bool is_signed) {
+S64 clamped_to(S64 value, int bits, bool is_signed) {
   const S64 least = is_signed ? -(S64{1} << (bits - 1)) : 0;
-  return static_cast<S64>(std::clamp<__int128_t>(value, least, least + (S64{1} << bits) - 1));
+  return std::clamp(value, least, least + (S64{1} << bits) - 1);
 }
 
 U32 merged(U32 into, S64 value, int part, int bits) {
@@ -76,12 +76,13 @@ S64 video_result(const VideoForm& form, S64 a, S64 b) {
   }
 }
 
-U32 video_multiply_add(const VideoForm& form, S64 a, S64 b, U32 c) {
+// Unlike the manual says, an H100 takes all whole words as signed here.
+U32 video_multiply_add(const VideoForm& form, S32 a, S32 b, S32 c) {
   const bool negates_product = form.selectors[1].is_negated != form.selectors[2].is_negated;
   const bool negates_c = form.selectors[3].is_negated != 0;
   const bool is_signed = form.is_signed[1] || form.is_signed[2] || negates_product || negates_c;
-  const S64 added = part_in(negates_c ? ~c : c, 0, 32, is_signed) + (form.adds_one || negates_c ? 1 : 0);
-  const __int128_t sum = (__int128_t{negates_product ? -a : a} * b + added) >> form.scale;
+  const S64 added = (negates_c ? -S64{c} : c) + (form.adds_one ? 1 : 0);
+  const S64 sum = ((negates_product ? -S64{a} : a) * b + added) >> form.scale;
   return static_cast<U32>(form.saturates ? clamped_to(sum, 32, is_signed) : sum);
 }
 
@@ -89,9 +90,12 @@ U32 video_of_words(const VideoForm& form, U32 first, U32 second, U32 c) {
   const auto& [to, from_a, from_b, from_c] = form.selectors;
   const S64 a = part_in(first, from_a.part(0), from_a.bits, form.is_signed[1]);
   const S64 b = part_in(second, from_b.part(0), from_b.bits, form.is_signed[2]);
-  if (form.operation == Video::mad) return video_multiply_add(form, a, b, c);
+  if (form.operation == Video::mad)
+    return video_multiply_add(form, static_cast<S32>(a), static_cast<S32>(b), static_cast<S32>(c));
   S64 result = video_result(form, a, b);
-  if (form.saturates) result = clamped_to(result, to.bits, form.is_signed[0]);
+  // On an H100, an unsigned sum saturates only at 0.
+  const bool has_top = form.is_signed[0] || form.operation > Video::absdiff;
+  if (form.saturates) result = has_top ? clamped_to(result, 32, form.is_signed[0]) : std::max<S64>(result, 0);
   const S64 other = part_in(c, 0, 32, form.is_signed[0]);
   if (form.second < 0) return merged(c, result, to.part(0) % (32 / to.bits), to.bits);
   return static_cast<U32>(form.second == 0   ? result + other
@@ -139,6 +143,11 @@ Compute decode_video(Op& op) {
       stems.begin();
   if (op.mode.choice == stems.size())
     op.mode.choice += std::max(0, spelling.which({"eq", "ne", "lt", "le", "gt", "ge"}));
+  // For these, an H100 gives neither what the manual says nor anything that a program could want.
+  const VideoForm form(op);
+  const VideoSelector& to = form.selectors[0];
+  const bool merges_oddly = to.count != 0 && (form.saturates || (to.bits == 16 && to.parts != 0));
+  if (form.parts == 1 && (merges_oddly || (form.operation <= Video::sub && form.second > 0))) return nullptr;
   return compute_video;
 }
 
