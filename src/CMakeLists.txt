@@ -47,6 +47,9 @@ add_part(exec exec ptx core)
 target_compile_options(warpfit_exec PUBLIC -fno-strict-aliasing PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
 # Without this, Clang converts 0 to -0 when rounding down, and takes one NaN to be as good as another.
 target_compile_options(warpfit_exec PRIVATE $<$<CXX_COMPILER_ID:Clang>:-frounding-math>)
+add_part(numerics numerics exec)
+target_link_libraries(warpfit_numerics PRIVATE Eigen3::Eigen)
+target_compile_options(warpfit_numerics PRIVATE -O2)
 add_part(checks analysis/checks exec)
 add_part(counts analysis/counts exec)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -79,11 +82,12 @@ target_compile_definitions(warpfit_report PUBLIC WARPFIT_VERSION="${PROJECT_VERS
 configure_file(report/report.css ${PROJECT_BINARY_DIR}/share/warpfit/report.css COPYONLY)
 
 add_part(build build core elf)
+target_link_libraries(warpfit_build PRIVATE warpfit_ptx)
 add_part(run run build trace)
 add_part(patch patch tune run rewrite)
 target_compile_definitions(
   warpfit_build PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")
-foreach(file buffers.cuh npy.hpp calibrate.cu)
+foreach(file buffers.cuh npy.hpp ptx_kernel.cuh cuda12.c calibrate.cu)
   configure_file(build/runtime/${file} ${PROJECT_BINARY_DIR}/share/warpfit/${file} COPYONLY)
 endforeach()
 
@@ -117,4 +121,4 @@ set_target_properties(each_file PROPERTIES UNITY_BUILD OFF OPTIMIZE_DEPENDENCIES
 target_compile_options(each_file PRIVATE -fsyntax-only -Werror)
 target_include_directories(each_file PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(each_file PRIVATE $<TARGET_PROPERTY:warpfit_support,COMPILE_DEFINITIONS> WARPFIT_NVCC="")
-target_link_libraries(each_file PRIVATE warpfit_report CLI11::CLI11 CUDA::cupti backtrace libelf tree_sitter)
+target_link_libraries(each_file PRIVATE warpfit_report CLI11::CLI11 CUDA::cupti Eigen3::Eigen backtrace libelf tree_sitter)

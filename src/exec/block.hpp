@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <stdexcept>
 
@@ -12,12 +13,16 @@ struct Attempt {
   Journal* journal = nullptr;
   bool is_parallel = false;
   bool depends_on_order = false;
+  std::map<std::uint64_t, ChildLaunch> prepared{};  // by the address of their parameters
+  std::vector<ChildLaunch> children{};
+  std::uint64_t streams = 0;  // that the kernel has created
 };
 
 // Thrown by a block that runs beside others, once the order of blocks turns out to matter.
 struct OrderMatters {};
 
 class Cluster;
+struct Texture;
 
 // Runs one block after another.
 class Block {
@@ -62,6 +67,8 @@ class Block {
   bool is_watched() const { return is_watched_; }
   void follow_floats() { follows_floats_ = true; }
   bool is_parallel() const { return attempt_.is_parallel; }
+  // How many launches the kernel has made so far, in any block.
+  std::size_t children() const { return attempt_.children.size(); }
   void require_order();
   Region region_of(std::uint64_t address) const;
   [[noreturn]] void stop(Stop::Reason reason, const Warp& warp, const Op& op, std::string text = "") const;
@@ -102,7 +109,7 @@ class Block {
   void announce(Warp& warp, const Access& access);
   void read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
                    std::byte* values);
-  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
+  void write_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes,
                     const std::byte* values);
   bool access_directly(Warp& warp, const Op& op);
   void load(Warp& warp, const Op& op);
@@ -112,7 +119,7 @@ class Block {
   void update(Warp& warp, const Op& op);
   void update(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes);
   void reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane,
-              std::uint32_t bytes, const std::byte* values);
+              const std::byte* values);
 
   // bulk_copies.cpp
   class BulkCopy;
@@ -129,6 +136,11 @@ class Block {
                       std::vector<std::uint64_t>& elements, std::vector<std::uint32_t>& addresses);
   void multiply(Warp& warp, const Op& op);
   static void transpose(const Op& op, const Frame& frame);
+
+  // texture_ops.cpp
+  Mask find_texture(Warp& warp, const Op& op, Mask lanes, std::optional<Texture>& texture);
+  void fetch(Warp& warp, const Op& op);
+  void locate_texel(Warp& warp, const Op& op);
 
   // barriers.cpp
   void arrive(Warp& warp, Group group, const Op& op);
@@ -151,6 +163,8 @@ class Block {
 
   // builtins.cpp
   void run_builtin(Warp& warp, const Op& op);
+  std::uint64_t prepare_launch(const Warp& warp, const Op& op, int lane);
+  void launch(const Warp& warp, const Op& op, int lane);
   bool peek(const Warp& warp, int lane, std::uint64_t address, void* to, std::size_t bytes) const;
   std::string peek_string(const Warp& warp, int lane, std::uint64_t address) const;
 

@@ -5,6 +5,7 @@
 #include "exec/arithmetic.hpp"
 #include "exec/decode_effects.hpp"
 #include "ptx/lower_matrix.hpp"
+#include "ptx/lower_surface.hpp"
 
 namespace warpfit::exec {
 namespace {
@@ -43,8 +44,8 @@ Mode mode_of(const ptx::Spelling& spelling) {
 
 Action decode_computation(Op& op) {
   const Mode mode = op.mode;
-  for (const auto decode :
-       {decode_bits, decode_integer, decode_comparison, decode_conversion, decode_float, decode_half}) {
+  for (const auto decode : {decode_video, decode_bits, decode_integer, decode_comparison, decode_conversion,
+                            decode_float, decode_half}) {
     op.mode = mode;
     op.compute = decode(op);
     if (op.compute == nullptr) continue;
@@ -70,6 +71,7 @@ Action decode(Op& op) {
   switch (op.source->role) {
     case Role::compute:
       if (ptx::is_matrix_instruction(op.source->spelling)) return decode_matrix(op);
+      if (ptx::is_texture_instruction(op.source->spelling)) return decode_texture(op);
       if (const Action action = decode_mapping(op); action != Action::unsupported) return action;
       [[fallthrough]];
     case Role::move: return decode_computation(op);
@@ -127,6 +129,7 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       has_agent |= op.agent != Agent::none;
       has_copy |= op.is_copy();
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;
+      has_launch |= op.action == Action::builtin && choice_of<Builtin>(op) == Builtin::launch;
       signals_host |= op.order.strength == Strength::is_volatile || instruction.spelling.has("sys");
     }
   }

@@ -20,9 +20,8 @@ std::string ptx_in(const void* wrapper) {
 }  // namespace
 
 Image& Modules::image_of(const void* wrapper) {
-  // An image's parts are registered together.
-  return !images_.empty() && images_.back().wrapper == wrapper ? images_.back()
-                                                               : images_.emplace_back(Image{wrapper});
+  const auto found = std::ranges::find(images_.rbegin(), images_.rend(), wrapper, &Image::wrapper);
+  return found != images_.rend() ? *found : images_.emplace_back(Image{wrapper});
 }
 
 void Modules::add_kernel(const void* wrapper, const void* handle, const char* symbol) {
@@ -37,7 +36,8 @@ void Modules::load() {
   std::vector<const ptx::Module*> added;
   for (Image& image : images_) {
     if (std::exchange(image.is_loaded, true)) continue;
-    if (std::string text = ptx_in(image.wrapper); !text.empty())
+    if (std::string text = image.ptx.empty() ? ptx_in(image.wrapper) : std::exchange(image.ptx, {});
+        !text.empty())
       added.push_back(image.module = &linkage_.add(ptx::parse_module(std::move(text))));
   }
   exec::place_variables(added, linkage_, memory_);
@@ -90,6 +90,21 @@ exec::Allocation& Modules::variable(const void* handle) {
         Status::invalid_symbol, "it is not given a __device__ or __constant__ variable",
         "pass the variable itself, and not an address or a name; the call takes an offset for the rest"};
   return *managed;
+}
+
+Kernel& Modules::kernel_at(std::uint64_t address) {
+  const ptx::Function* const entry = linkage_.kernel_at(address);
+  if (entry == nullptr)
+    end_program("a kernel launches through a pointer that holds no kernel, so nothing after it was checked");
+  Image& image = *std::ranges::find(images_, entry->module, &Image::module);
+  // The host may have set its attributes, or may never have heard of it.
+  const auto known = std::ranges::find_if(kernels_, [&](const auto& each) {
+    return each.second.image == &image && each.second.symbol == entry->name;
+  });
+  return kernel((known != kernels_.end()
+                     ? known
+                     : kernels_.try_emplace(entry, Kernel{&image, std::string(entry->name)}).first)
+                    ->first);
 }
 
 Kernel& Modules::kernel(const void* handle) {

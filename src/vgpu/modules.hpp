@@ -14,6 +14,7 @@ struct Image {
   const void* wrapper;
   const ptx::Module* module = nullptr;  // null also where it holds no PTX
   bool is_loaded = false;
+  std::string ptx{};  // until it is loaded, of one that the program gave as text
 };
 
 struct Kernel {
@@ -40,12 +41,18 @@ class Modules {
   void add_kernel(const void* wrapper, const void* handle, const char* symbol);
   void add_variable(const void* wrapper, const void* handle, const char* name, bool is_managed);
   Image& image_of(const void* wrapper);
+  // For code that the program loads itself. The handle stands in for a wrapper.
+  void add_ptx(const void* handle, std::string ptx) {
+    images_.push_back({.wrapper = handle, .ptx = std::move(ptx)});
+  }
   void load();
   // Variables get their first values again. Managed ones keep theirs, as kernels do their attributes.
   void reset();
 
   // By the address of its host stub.
   Kernel& kernel(const void* handle);
+  // By its address on the device.
+  Kernel& kernel_at(std::uint64_t address);
   exec::Allocation& variable(const void* handle);
   bool is_variable(exec::Allocation& allocation) const { return first_values_.contains(&allocation); }
 

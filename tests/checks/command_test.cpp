@@ -63,6 +63,21 @@ TEST(Check, AnswersCallsAsAnH100Did) {
   EXPECT_THAT(finished.output, HasSubstr("the assertion `value == 0` fails"));
 }
 
+// The program's own output goes to standard error.
+void expect_answers(const std::string& name, const std::string& flag) {
+  EXPECT_EQ(warpfit({"check", "--json", flag, test_program(name + "_answers.cu")}).errors,
+            read_file(test_program(name + "_answers.txt")));
+}
+
+TEST(Check, RunsClustersAndTensorMapsAsAnH100Did) { expect_answers("hopper", "-arch=sm_90a"); }
+
+TEST(Check, FiltersTexturesAsAnH100Did) { expect_answers("texture", "-w"); }
+
+TEST(Check, AnswersLibraryCallsAsAnH100Did) {
+  if (!toolkit_has("cublas.h")) GTEST_SKIP() << "the toolkit has no libraries";
+  expect_answers("library", "-lcublas");
+}
+
 TEST(Check, NamesTheFirstFailingSize) {
   const json report = warpfit_json({"check", kernels, "--launch", scale_line, "--let", "n=64,128,90,0"}, 1);
   EXPECT_EQ(report.at("first_failing"), "n=90");
@@ -172,8 +187,8 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
     return finished.output;
   };
   EXPECT_THAT(output_of("instruction"),
-              testing::ContainsRegex("cannot run `vmad[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
-  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftExecC2C"));
+              testing::ContainsRegex("cannot run `txq[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
+  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftXtExec"));
   EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
   EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));
   EXPECT_THAT(output_of("crash"), HasSubstr("exit code 134"));
@@ -184,8 +199,8 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
   const auto findings_of = [](const char* twin, int exit_code) {
     const json report =
         warpfit_json({"check", test_program("uncovered.cu"), "--", "goes_on", twin}, exit_code);
-    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftExecC2C"));
-    EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `vmad"));
+    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftXtExec"));
+    EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `txq"));
     Words found;
     for (const json& launch : report.at("launches")) {
       for (const json& finding : launch.at("findings"))
