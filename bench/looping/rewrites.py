@@ -44,7 +44,7 @@ def main() -> None:
         shutil.copytree(HERE, root / "original")
         build(root / "original", SOURCE)
         names = sys.argv[1:] or output_of("./program", folder=root / "original").split()
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(4) as pool:
             on_cpu = pool.map(lambda name: tune_with_no_gpu(root, name), names)
             reports = {name: tune(root / name, [SOURCE], name) for name in names}
             list(on_cpu)

@@ -32,9 +32,12 @@ def tune(folder: Path, words: list[str], *names: str, **environment: str) -> tup
     """The report, and the seconds that it took. The folder then holds the patched program."""
     shutil.copytree(HERE, folder)
     start = time.perf_counter()
-    command = [WARPFIT, "tune", "--json", "--apply", *words, "-O2", "--", *names]
-    report = json.loads(output_of(*command, folder=folder, **environment))
-    return report, time.perf_counter() - start
+    # All are tuned in one place, so that they share the original's build.
+    command = [WARPFIT, "tune", "--json", "--patch", folder / "patch.diff", *words, "-O2", "--", *names]
+    report = json.loads(output_of(*command, folder=HERE, **environment))
+    seconds = time.perf_counter() - start
+    output_of("git", "apply", "--allow-empty", "patch.diff", folder=folder)
+    return report, seconds
 
 
 def build(folder: Path, source: str = "programs.cu") -> None:

@@ -20,7 +20,7 @@ struct SiteChange {
 struct Gain {
   std::string change;
   double speedup = 1;  // over those before it
-  double share = 0;    // of the time that they all save
+  double share = 0;    // of the logarithm of their product
 };
 
 // The smallest part of a patch: it is kept or dropped whole.

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <boost/algorithm/string/replace.hpp>
+#include <cmath>
 
 #include "core/signature.hpp"
 #include "patch/evidence.hpp"
@@ -197,12 +198,13 @@ std::vector<Gain> KernelVersions::gains_of(const Version& version) const {
     changes.insert(changes.begin(), "the best shape");
     times.insert(times.begin(), times[0] * search.edit->sites[0].pick.speedup);
   }
-  const double saved = times[0] - times.back();
+  const double whole = std::log(times[0] / times.back());
   std::vector<Gain> gains;
-  for (std::size_t step = 0; step < changes.size() && saved > 0; ++step) {
+  for (std::size_t step = 0; step < changes.size() && whole > 0; ++step) {
     // One that loses by itself has only opened the way for the next.
     times[step + 1] = std::clamp(times[step + 1], times.back(), times[step]);
-    gains.push_back({changes[step], times[step] / times[step + 1], (times[step] - times[step + 1]) / saved});
+    const double speedup = times[step] / times[step + 1];
+    gains.push_back({changes[step], speedup, std::log(speedup) / whole});
   }
   return gains;
 }

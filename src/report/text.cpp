@@ -29,8 +29,10 @@ void add_reasons(const LaunchReport& entry, bool verbose, std::vector<Row>& fact
   const auto told = [](const Finding& finding) {
     return fmt::format("{} [{}]", finding.message, to_string(finding.id));
   };
-  for (const Loss& loss : std::span(entry.fixed).first(std::min(most, entry.fixed.size())))
-    facts.push_back({"why", told(loss.finding)});
+  for (const Loss& loss : std::span(entry.fixed).first(std::min(most, entry.fixed.size()))) {
+    // Two lines may lose time in the same way.
+    if (const Row why{"why", told(loss.finding)}; std::ranges::count(facts, why) == 0) facts.push_back(why);
+  }
   for (const Loss& loss : entry.left) {
     const Finding& finding = loss.finding;
     if (std::ranges::any_of(entry.fixed, [&](const Loss& gone) { return gone.finding.id == finding.id; }))

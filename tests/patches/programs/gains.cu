@@ -125,12 +125,13 @@ void chatty(bool is_random) {
 
 void seeded_by_the_clock() {
   std::srand(std::time(nullptr));
-  std::vector<float> noise(1 << 16);
+  const int count = 1 << 16;
+  std::vector<float> noise(count);
   for (float& value : noise) value = std::rand();
-  float* values = ramp(1 << 16);
-  cudaMemcpy(values, noise.data(), sizeof(float) << 16, cudaMemcpyHostToDevice);
-  halve<<<1 << 15, 2>>>(values, 1 << 16);
-  cudaMemcpy(noise.data(), values, sizeof(float) << 16, cudaMemcpyDeviceToHost);
+  float* values = ramp(count);
+  cudaMemcpy(values, noise.data(), count * sizeof(float), cudaMemcpyHostToDevice);
+  halve<<<(count + 1) / 2, 2>>>(values, count);
+  cudaMemcpy(noise.data(), values, count * sizeof(float), cudaMemcpyDeviceToHost);
 }
 
 int main(int, char** words) {
