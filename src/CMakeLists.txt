@@ -22,9 +22,13 @@ endfunction()
 
 add_part(support support)
 target_compile_definitions(warpfit_support PRIVATE BOOST_PROCESS_USE_STD_FS BOOST_PROCESS_VERSION=1)
+target_link_libraries(warpfit_support PUBLIC Boost::headers Threads::Threads)
 # What is installed must need no libfmt. A sanitized build is not installed, and is spared compiling it in each target.
-target_link_libraries(warpfit_support PUBLIC Boost::headers Threads::Threads
-                                             $<IF:$<BOOL:${WARPFIT_SANITIZE}>,fmt::fmt,fmt::fmt-header-only>)
+if(WARPFIT_SANITIZE)
+  target_link_libraries(warpfit_support PUBLIC fmt::fmt)
+else()
+  target_link_libraries(warpfit_support PUBLIC fmt::fmt-header-only)
+endif()
 
 add_part(model model support)
 add_part(ptx ptx support)
@@ -49,7 +53,7 @@ target_compile_options(warpfit_exec PUBLIC -fno-strict-aliasing PRIVATE -ffp-con
 target_compile_options(warpfit_exec PRIVATE $<$<CXX_COMPILER_ID:Clang>:-frounding-math>)
 add_part(numerics numerics exec)
 target_link_libraries(warpfit_numerics PRIVATE Eigen3::Eigen)
-target_compile_options(warpfit_numerics PRIVATE -O2)
+target_compile_options(warpfit_numerics PRIVATE $<$<CONFIG:Release>:-O2>)
 add_part(checks analysis/checks exec)
 add_part(counts analysis/counts exec)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -1,5 +1,6 @@
 #include "patch/constants.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 

@@ -1,5 +1,7 @@
 #include "patch/decision.hpp"
 
+#include <algorithm>
+
 #include "run/throttling.hpp"
 #include "support/interrupt.hpp"
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "support/arithmetic.hpp"
 #include "vgpu/gpu.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "shims/cudart/commands.hpp"
 
 namespace warpfit::cudart::cublas {

@@ -1,4 +1,5 @@
 // cublasLtMatmul, with the epilogues of a forward pass.
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numbers>

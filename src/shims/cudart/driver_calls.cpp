@@ -1,6 +1,7 @@
 // The calls of the driver API on devices, contexts, memory, streams and events.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "shims/cudart/driver.hpp"
