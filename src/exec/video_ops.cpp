@@ -82,7 +82,8 @@ U32 video_multiply_add(const VideoForm& form, S32 a, S32 b, S32 c) {
   const bool negates_c = form.selectors[3].is_negated != 0;
   const bool is_signed = form.is_signed[1] || form.is_signed[2] || negates_product || negates_c;
   const S64 added = (negates_c ? -S64{c} : c) + (form.adds_one ? 1 : 0);
-  const S64 sum = ((negates_product ? -S64{a} : a) * b + added) >> form.scale;
+  S64 sum = (negates_product ? -S64{a} : a) * b + added;
+  sum = is_signed ? sum >> form.scale : static_cast<S64>(static_cast<U64>(sum) >> form.scale);
   return static_cast<U32>(form.saturates ? clamped_to(sum, 32, is_signed) : sum);
 }
 
