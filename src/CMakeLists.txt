@@ -49,7 +49,7 @@ target_compile_options(warpfit_exec PUBLIC -fno-strict-aliasing PRIVATE -ffp-con
 target_compile_options(warpfit_exec PRIVATE $<$<CXX_COMPILER_ID:Clang>:-frounding-math>)
 add_part(numerics numerics exec)
 target_link_libraries(warpfit_numerics PRIVATE Eigen3::Eigen)
-target_compile_options(warpfit_numerics PRIVATE -O2)
+target_compile_options(warpfit_numerics PRIVATE $<$<CONFIG:Release>:-O2>)
 add_part(checks analysis/checks exec)
 add_part(counts analysis/counts exec)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
