@@ -54,11 +54,12 @@ std::string assembler_log(const fs::path& ptx, const std::vector<std::string>& f
 std::vector<Kernel> kernels_of(const Unit& unit) {
   Flags flags = unit.flags;
   if (std::ranges::count(flags, "-G") == 0) flags.emplace_back("-lineinfo");
-  const fs::path ptx =
-      kind_of(unit.file) == FileKind::ptx
-          ? cached_text("given.ptx", ptx::with_own_lines(read_file(unit.file), fs::absolute(unit.file)))
-          : compile(unit.file, "-ptx", flags);
+  const bool is_given = kind_of(unit.file) == FileKind::ptx;
+  fs::path ptx =
+      is_given ? cached_text("given.ptx", read_file(unit.file)) : compile(unit.file, "-ptx", flags);
   std::vector<Kernel> kernels = parse_kernels(read_file(ptx), assembler_log(ptx, unit.flags));
+  // Only now, since ptxas takes no file name beyond ASCII.
+  if (is_given) ptx = cached_text("lines.ptx", ptx::with_own_lines(read_file(ptx), fs::absolute(unit.file)));
   for (Kernel& kernel : kernels) kernel.ptx = ptx;
   return kernels;
 }

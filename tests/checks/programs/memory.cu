@@ -189,8 +189,8 @@ void no_texels(bool fixed) {
 }
 
 __global__ void paint(cudaSurfaceObject_t surface, int step) {
-  surf2Dwrite(threadIdx.x, surface, step * threadIdx.x,
-              0);  // off_surface finds out-of-bounds, one_texel finds race
+  // off_surface finds out-of-bounds, one_texel finds race
+  surf2Dwrite(threadIdx.x, surface, step * threadIdx.x, 0);
 }
 
 void paint_array(int width, int step) {
