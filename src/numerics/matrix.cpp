@@ -22,6 +22,10 @@ void write(std::byte* place, T value) {
   std::memcpy(place, &value, sizeof value);
 }
 
+bool is_outside(Part part, std::int64_t row, std::int64_t column) {
+  return part == Part::lower ? row < column : part == Part::upper && row > column;
+}
+
 template <class T>
 using Dense = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
 
@@ -54,7 +58,20 @@ void multiply_as(const Matrix& a, const Matrix& b, unsigned cores, const Finish&
 
 std::size_t bytes_of(Number type) { return std::array{2U, 2U, 4U, 8U, 1U, 4U}[static_cast<int>(type)]; }
 
+Matrix Matrix::transposed() const {
+  Matrix turned = *this;
+  std::swap(turned.rows, turned.columns);
+  std::swap(turned.row_step, turned.column_step);
+  if (part != Part::whole) turned.part = part == Part::lower ? Part::upper : Part::lower;
+  return turned;
+}
+
 double Matrix::at(std::int64_t row, std::int64_t column) const {
+  if (has_unit_diagonal && row == column) return 1;
+  if (is_outside(part, row, column)) {
+    if (!is_symmetric) return 0;
+    std::swap(row, column);
+  }
   const std::byte* const place =
       data + (row * row_step + column * column_step) * static_cast<std::int64_t>(bytes_of(type));
   switch (type) {
@@ -68,6 +85,7 @@ double Matrix::at(std::int64_t row, std::int64_t column) const {
 }
 
 void Matrix::set(std::int64_t row, std::int64_t column, double value) const {
+  if (is_outside(part, row, column)) return;
   std::byte* const place =
       data + (row * row_step + column * column_step) * static_cast<std::int64_t>(bytes_of(type));
   switch (type) {
@@ -93,6 +111,19 @@ void multiply(double alpha, const Matrix& a, const Matrix& b, double beta, const
   if (alpha == 0) left.columns = right.rows = 0;
   const bool is_wide = d.type == Number::f64 || d.type == Number::s32;
   is_wide ? multiply_as<double>(left, right, cores, finish) : multiply_as<float>(left, right, cores, finish);
+}
+
+// Column by column, since Eigen's solver for whole matrices is slow to compile.
+void solve(double alpha, const Matrix& a, const Matrix& b) {
+  const Dense<double> triangle = dense<double>(a);
+  const Dense<double> sides = dense<double>(b);
+  for (Eigen::Index column = 0; column < sides.cols(); ++column) {
+    stop_if_overdue();
+    Eigen::VectorXd side = alpha * sides.col(column);
+    a.part == Part::lower ? triangle.triangularView<Eigen::Lower>().solveInPlace(side)
+                          : triangle.triangularView<Eigen::Upper>().solveInPlace(side);
+    for (Eigen::Index row = 0; row < side.size(); ++row) b.set(row, column, side[row]);
+  }
 }
 
 }  // namespace warpfit::numerics

@@ -1,5 +1,7 @@
-#include "helpers/command.hpp"
+#include <regex>
+
 #include "build/nvcc.hpp"
+#include "helpers/command.hpp"
 
 namespace warpfit {
 namespace {
@@ -65,8 +67,10 @@ TEST(Check, AnswersCallsAsAnH100Did) {
 
 // The program's own output goes to standard error.
 void expect_answers(const std::string& name, const std::string& flag) {
+  // cuBLAS prints a line of its own where warpfit has a finding.
+  const std::regex complaint(" \\*\\* On entry to .*\n");
   EXPECT_EQ(warpfit({"check", "--json", flag, test_program(name + "_answers.cu")}).errors,
-            read_file(test_program(name + "_answers.txt")));
+            std::regex_replace(read_file(test_program(name + "_answers.txt")), complaint, ""));
 }
 
 TEST(Check, RunsClustersAndTensorMapsAsAnH100Did) { expect_answers("hopper", "-arch=sm_90a"); }
@@ -188,7 +192,7 @@ TEST(Check, NamesWhatItCannotRunAndIsNotClean) {
   };
   EXPECT_THAT(output_of("instruction"),
               testing::ContainsRegex("cannot run `txq[a-z0-9.]*` at .*uncovered.cu:[0-9]+"));
-  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftXtExec"));
+  EXPECT_THAT(output_of("library"), HasSubstr("uses cufftXtExecDescriptor"));
   EXPECT_THAT(output_of("call"), HasSubstr("uses cudaIpcGetMemHandle"));
   EXPECT_THAT(output_of("long_loop"), HasSubstr("--max-instructions"));
   EXPECT_THAT(output_of("crash"), HasSubstr("exit code 134"));
@@ -199,7 +203,7 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
   const auto findings_of = [](const char* twin, int exit_code) {
     const json report =
         warpfit_json({"check", test_program("uncovered.cu"), "--", "goes_on", twin}, exit_code);
-    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftXtExec"));
+    EXPECT_THAT(report.at("problems").dump(), HasSubstr("cufftXtExecDescriptor"));
     EXPECT_THAT(report.at("launches").dump(), HasSubstr("cannot run `txq"));
     Words found;
     for (const json& launch : report.at("launches")) {

@@ -93,11 +93,22 @@ Matrix Operand::take(CallMemory& memory, Use use) const {
   const std::size_t bytes = bytes_of(layout.type);
   const std::size_t pitch = std::abs(stored.column_step) * bytes;
   Matrix taken = layout;
-  taken.data =
-      memory.take(name,
-                  is_vector ? "its length and its increment"
-                            : "its sizes and its leading dimension; cuBLAS stores matrices by columns",
-                  {address, pitch}, {stored.rows * bytes, static_cast<std::size_t>(stored.columns)}, use);
+  const char* const sizes = is_vector
+                                ? "its length and its increment"
+                                : "its sizes and its leading dimension; cuBLAS stores matrices by columns";
+  if (stored.part == numerics::Part::whole)
+    taken.data = memory.take(name, sizes, {address, pitch},
+                             {stored.rows * bytes, static_cast<std::size_t>(stored.columns)}, use);
+  // The other half may be unwritten, or in use by another command.
+  for (std::int64_t column = 0; stored.part != numerics::Part::whole && column < stored.columns; ++column) {
+    const std::int64_t unit = stored.has_unit_diagonal ? 1 : 0;
+    const auto [first, end] = stored.part == numerics::Part::lower
+                                  ? std::pair(column + unit, stored.rows)
+                                  : std::pair(std::int64_t{0}, column + 1 - unit);
+    const std::size_t offset = column * pitch + first * bytes;
+    if (std::byte* const run = memory.take(name, sizes, {address + offset}, {(end - first) * bytes}, use))
+      taken.data = run - offset;
+  }
   if (taken.data != nullptr && stored.column_step < 0) taken.data += (stored.columns - 1) * pitch;
   return taken;
 }

@@ -41,6 +41,7 @@ struct Operand {
   static Operand vector(const char* name, const void* data, Number type, std::int64_t count,
                         std::int64_t step);
 
+  Operand transposed() const { return {name, address, layout.transposed(), is_vector}; }
   Operand moved_by(std::int64_t elements) const;
   Matrix take(CallMemory& memory, Use use) const;
 
@@ -54,6 +55,7 @@ struct Operand {
 class Scalar {
  public:
   Scalar(const char* name, const void* place, Number type, bool is_on_device);
+  explicit Scalar(double value) : value_(value) {}
 
   double value(CallMemory& memory) const;
 

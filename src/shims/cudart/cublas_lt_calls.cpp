@@ -66,11 +66,10 @@ std::optional<Number> number_in(const Attributes& layout) {
 
 // One that is stored by rows is the transpose of one that is stored by columns.
 Operand operand_of(const char* name, const void* data, const Attributes& layout, bool transposes) {
-  Operand operand =
+  const Operand operand =
       Operand::matrix(name, data, *number_in(layout), layout[Layout::rows], layout[Layout::columns],
                       layout[Layout::leading], layout[Layout::order] == 1);
-  if (transposes) operand.layout = operand.layout.transposed();
-  return operand;
+  return transposes ? operand.transposed() : operand;
 }
 
 bool can_run(const Attributes& how, const std::array<Attributes, 4>& layouts) {

@@ -99,8 +99,7 @@ int ger(const std::string& name, Number type, const void* handle, int m, int n, 
     const Handle& with = handle_at(handle);
     const Operand a = Operand::matrix("A", given_a, type, m, n, leading);
     const Operand x = Operand::vector("x", given_x, type, m, x_step);
-    Operand y = Operand::vector("y", given_y, type, n, y_step);
-    y.layout = y.layout.transposed();
+    const Operand y = Operand::vector("y", given_y, type, n, y_step).transposed();
     const Scalar alpha("alpha", given_alpha, type, with.pointer_mode != 0);
     submit(with.stream, LibraryCall{name, [=](CallMemory& memory) {
                                       multiply(memory, alpha.value(memory), x, y, 1, a, a);

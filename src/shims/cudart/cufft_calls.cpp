@@ -1,4 +1,6 @@
 // The plans and transforms of cuFFT, in single and double precision.
+#include <library_types.h>
+
 #include <numeric>
 
 #include "numerics/fourier.hpp"
@@ -269,6 +271,32 @@ WARPFIT_EXPORT int cufftMakePlanMany(int handle, int rank, const int* sides, con
     return plan_for(rank, sides, type, batch, input, input_stride, input_distance, output, output_stride,
                     output_distance);
   });
+}
+
+WARPFIT_EXPORT int cufftXtMakePlanMany(int handle, int rank, const long long* sides, const long long* input,
+                                       long long input_stride, long long input_distance, int input_type,
+                                       const long long* output, long long output_stride,
+                                       long long output_distance, int output_type, long long batch,
+                                       std::size_t* bytes, int precision) {
+  return complete(__func__, handle, bytes, [&] {
+    // The transforms of a plan that is left unmade are skipped.
+    if (precision != CUDA_C_32F && precision != CUDA_C_64F) return Plan{};
+    const int kind = input_type != precision    ? real_to_complex
+                     : output_type != precision ? complex_to_real
+                                                : complex_to_complex;
+    return plan_for(rank, sides, kind | (precision == CUDA_C_64F ? of_doubles : 0), batch, input,
+                    input_stride, input_distance, output, output_stride, output_distance);
+  });
+}
+
+WARPFIT_EXPORT int cufftXtExec(int handle, void* input, void* output, int direction) {
+  int type = 0;
+  if (const int result = call(__func__, [&] { type = plan_at(handle).type; })) return result;
+  const int kind = type & ~of_doubles;
+  return transform(__func__, handle, type, input, output,
+                   kind == real_to_complex   ? forward
+                   : kind == complex_to_real ? inverse
+                                             : direction);
 }
 
 WARPFIT_EXPORT int cufftSetStream(int handle, cudaStream_t stream) {

@@ -1,7 +1,7 @@
 // Prints what cuBLAS, cuRAND and cuFFT do. library_answers.txt is what an H100 printed.
 #include <cublasLt.h>
 #include <cublas_v2.h>
-#include <cufft.h>
+#include <cufftXt.h>
 #include <curand.h>
 #include <nvtx3/nvToolsExt.h>
 
@@ -134,6 +134,20 @@ void linear_algebra() {
   CALL(float, cublasSger(h, 5, 7, &two, a, 2, b, -1, c, 9));
   CALL(float, cublasSgeam(h, turned, plain, 5, 7, &two, a, 9, &minus, b, 8, c, 11));
   CALL(float, cublasSgeam(h, turned, plain, 5, 7, &two, a, 9, &zero, nullptr, 8, c, 11));
+  const auto lower = CUBLAS_FILL_MODE_LOWER, upper = CUBLAS_FILL_MODE_UPPER;
+  const auto left = CUBLAS_SIDE_LEFT, right = CUBLAS_SIDE_RIGHT;
+  const auto unit = CUBLAS_DIAG_UNIT, stored = CUBLAS_DIAG_NON_UNIT;
+  float* const solvable = numbers<float>();
+  cublasSetVector(6, 4, std::vector<float>(6, 2).data(), 1, solvable, 10);
+  CALL(float, cublasSsymv(h, lower, 5, &two, a, 9, b, 2, &minus, c, -3));
+  CALL(double, cublasDsyr(h, upper, 5, &wide_two, wide_a, 2, c, 9));
+  CALL(float, cublasStrmv(h, upper, turned, unit, 5, a, 9, c, 2));
+  CALL(float, cublasStrsv(h, lower, plain, stored, 5, solvable, 9, c, -2));
+  CALL(float, cublasSsymm(h, right, upper, 5, 6, &two, a, 9, b, 8, &minus, c, 11));
+  CALL(float, cublasSsyrk(h, lower, turned, 5, 7, &two, a, 9, &minus, c, 11));
+  CALL(float, cublasStrmm(h, left, lower, plain, stored, 5, 6, &two, a, 9, b, 8, c, 11));
+  CALL(double, cublasDtrsm(h, right, upper, turned, unit, 5, 4, &wide_two, wide_a, 9, c, 11));
+  CALL(float, cublasStrsm(h, left, upper, plain, stored, 4, 6, &two, solvable, 9, c, 11));
   CALL(float, cublasSaxpy(h, 50, &two, a, -2, c, 3));
   CALL(float, cublasSaxpy(h, 50, &two, a, 0, c, 1));
   CALL(double, cublasDscal(h, 50, &wide_two, c, 3));
@@ -232,6 +246,10 @@ void transforms() {
   ROUGHLY(float, cufftCreate(&p), cufftMakePlan1d(p, 12, CUFFT_C2C, 1, &bytes),
           cufftExecC2C(p, (Complex*)a, (Complex*)c, CUFFT_FORWARD));
   ROUGHLY(float, cufftExecC2C(p, (Complex*)a, (Complex*)c, 0));
+  long long side = 20;
+  ROUGHLY(double, cufftCreate(&p),
+          cufftXtMakePlanMany(p, 1, &side, 0, 1, 1, CUDA_R_64F, 0, 1, 1, CUDA_C_64F, 2, &bytes, CUDA_C_64F),
+          cufftXtExec(p, wide_a, c, CUFFT_FORWARD));
   ROUGHLY(float, cufftDestroy(p), cufftExecC2C(p, (Complex*)a, (Complex*)c, CUFFT_FORWARD));
   ROUGHLY(float, cufftPlan1d(&p, 0, CUFFT_C2C, 1));
   ROUGHLY(float, cufftPlan1d(&p, 8, CUFFT_C2C, 0));

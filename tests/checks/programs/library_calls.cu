@@ -47,6 +47,18 @@ void device_factor(bool fixed) {
   expect(x + 7, 6.0F);
 }
 
+// Only the lower half of a matrix of 2 by 2 is written.
+void other_half(bool fixed) {
+  float *a = unwritten<float>(4), *x = filled(2, 6.0F);
+  const float lower[] = {2, 1, 3};
+  cudaMemcpy(a, lower, 8, cudaMemcpyDefault);
+  cudaMemcpy(a + 3, lower + 2, 4, cudaMemcpyDefault);
+  const cublasFillMode_t half = fixed ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+  // other_half finds uninitialized-read
+  cublasStrsv(new_handle(), half, plain, CUBLAS_DIAG_NON_UNIT, 2, a, 2, x, 1);
+  expect(x + 1, 1.0F);
+}
+
 __global__ void set(float* p, float value) { p[threadIdx.x] = value; }
 
 void other_stream(bool fixed) {
@@ -98,8 +110,8 @@ void count_in_bytes(bool fixed) {
 }
 
 void odd_count(bool fixed) {
-  curandGenerateNormal(new_generator(), unwritten<float>(8), fixed ? 8 : 7, 0,
-                       1);  // odd_count finds api-error
+  // odd_count finds api-error
+  curandGenerateNormal(new_generator(), unwritten<float>(8), fixed ? 8 : 7, 0, 1);
 }
 
 void short_spectrum(bool fixed) {
@@ -112,6 +124,6 @@ void short_spectrum(bool fixed) {
 
 int main(int, char** words) {
   return run_case(words, {CASE(long_pitch), CASE(short_pitch), CASE(adds_unwritten), CASE(host_vector),
-                          CASE(device_factor), CASE(other_stream), CASE(short_bias), CASE(count_in_bytes),
-                          CASE(odd_count), CASE(short_spectrum)});
+                          CASE(device_factor), CASE(other_half), CASE(other_stream), CASE(short_bias),
+                          CASE(count_in_bytes), CASE(odd_count), CASE(short_spectrum)});
 }

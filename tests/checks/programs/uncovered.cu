@@ -1,6 +1,6 @@
 #include "twins.cuh"
 
-extern "C" int cufftXtExec(int plan, void* in, void* out, int direction);
+extern "C" int cufftXtExecDescriptor(int plan, void* in, void* out, int direction);
 
 __global__ void query(unsigned* data) {
   asm volatile("txq.width.b32 %0, [%1];" : "=r"(data[threadIdx.x]) : "l"(data));
@@ -11,7 +11,7 @@ __global__ void count(long long* out, long long n) {
 }
 
 void instruction(bool) { query<<<1, 32>>>(filled(32, 0U)); }
-void library(bool) { cufftXtExec(0, nullptr, nullptr, 1); }
+void library(bool) { cufftXtExecDescriptor(0, nullptr, nullptr, 1); }
 void call(bool) { cudaIpcGetMemHandle(nullptr, nullptr); }
 void long_loop(bool) { count<<<1, 1>>>(unwritten<long long>(1), 1LL << 50); }
 void no_launch(bool) {}
@@ -30,7 +30,7 @@ void goes_on(bool fixed) {
   query<<<1, 32>>>(places);
   copy<<<1, 32>>>(copied, places);
   scatter<<<1, 32>>>(filled(32, 0U), copied);
-  if (cufftXtExec(0, places, transformed, 1) != 0) std::abort();
+  if (cufftXtExecDescriptor(0, places, transformed, 1) != 0) std::abort();
   copy<<<1, fixed ? 31 : 33>>>(unwritten<unsigned>(64), transformed);
   if (fixed) return;
   cudaMemset(copied, 0, 128);
