@@ -42,8 +42,8 @@ std::string missing_functions(const Symbols& symbols) {
       "long warpfit_skip_call(const char*, const long*, int, int);\nvoid** __cudaRegisterFatBinary(void*);\n";
   // The shim uses those parts of the toolkit's libraries that need no GPU.
   code += fmt::format("const char warpfit_toolkit[] = {:?};\n", toolkit().bin.parent_path().string());
-  std::vector<std::string> parameters;
-  for (int word = 0; word < words; ++word) parameters.push_back(fmt::format("p{}", word));
+  std::array<std::string, words> parameters;
+  for (int word = 0; word < words; ++word) parameters[word] = fmt::format("p{}", word);
   const auto launches_with = [&](const std::string& suffix) {
     return symbols.undefined.contains("__cudaLaunchKernel" + suffix) ||
            symbols.undefined.contains("cudaLaunchKernel" + suffix);

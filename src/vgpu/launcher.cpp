@@ -200,6 +200,9 @@ LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, exec::Jo
     state.snapshots.take(*launch.kernel, record, arguments_of(launch));
   if (!launch.kernel->has_resources && depends_on_registers(launch))
     record.skip_reason = "the optimised build has no kernel of this name, so its registers are unknown";
+  if (!launch.kernel->why_optimised.empty())
+    record.skip_reason =
+        "its optimised code was checked, which may hide faults: with -G, " + launch.kernel->why_optimised;
 
   check_restricted(*launch.kernel, job, record);
   const std::uint64_t device_bytes = state.memory.device_bytes();

@@ -6,7 +6,9 @@
 #include "core/signature.hpp"
 #include "exec/variables.hpp"
 #include "ptx/fatbin.hpp"
+#include "support/error.hpp"
 #include "vgpu/gpu.hpp"
+#include "vgpu/optimised_code.hpp"
 
 namespace warpfit::vgpu {
 namespace {
@@ -119,7 +121,6 @@ Kernel& Modules::kernel(const void* handle) {
   if (entry == nullptr)
     not_covered("the kernel " + parse_signature(kernel.symbol).name +
                 " from a binary, and not from its source");
-  kernel.program = std::make_unique<exec::Program>(ptx::prepare_kernel(linkage_, *entry));
   kernel.cluster = entry->cluster;
   kernel.device = current_device;
   kernel.name = parse_signature(kernel.symbol).name;
@@ -131,6 +132,14 @@ Kernel& Modules::kernel(const void* handle) {
   const auto optimised = std::ranges::find(request_.resources, kernel.symbol, &KernelResources::symbol);
   kernel.has_resources = optimised != request_.resources.end();
   if (kernel.has_resources) kernel.optimised_ptx = optimised->ptx_file;
+  try {
+    kernel.program = std::make_unique<exec::Program>(ptx::prepare_kernel(linkage_, *entry));
+  } catch (const Error& error) {
+    // The debug code of CUTLASS, for one, has a larger frame than a GPU allows.
+    if (!request_.checks || kernel.optimised_ptx.empty()) throw;
+    kernel.program = optimised_program(kernel);
+    kernel.why_optimised = error.what();
+  }
   constexpr int usual_registers = 32;
   kernel.resources =
       kernel.has_resources

@@ -31,6 +31,7 @@ struct Kernel {
   std::string name{};
   std::map<std::string, std::uint64_t> variables{};  // of its module, with their addresses
   std::string optimised_ptx{};                       // a file
+  std::string why_optimised{};                       // where that runs in place of the debug code
 };
 
 // What the program registers as it starts. PTX is read when it is first needed.

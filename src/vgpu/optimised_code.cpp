@@ -25,7 +25,9 @@ OptimisedCode& optimised_code() {
   return *code;
 }
 
-std::unique_ptr<exec::Program> load(const Kernel& kernel) {
+}  // namespace
+
+std::unique_ptr<exec::Program> optimised_program(const Kernel& kernel) {
   auto& [linkage, module] = optimised_code().files[{kernel.device, kernel.optimised_ptx}];
   if (module == nullptr) {
     module = &linkage.add(ptx::parse_module(read_file(kernel.optimised_ptx)));
@@ -42,7 +44,13 @@ std::unique_ptr<exec::Program> load(const Kernel& kernel) {
     const auto size = gpu().request.frame_sizes.find(std::string(routine.function->name));
     if (size != gpu().request.frame_sizes.end()) routine.native_frame_bytes = size->second;
   }
-  auto program = std::make_unique<exec::Program>(std::move(prepared));
+  return std::make_unique<exec::Program>(std::move(prepared));
+}
+
+namespace {
+
+std::unique_ptr<exec::Program> worth_trying(const Kernel& kernel) {
+  std::unique_ptr<exec::Program> program = optimised_program(kernel);
   const auto may_differ = [](const exec::Op& op) {
     const bool is_access = op.action == exec::Action::load || op.action == exec::Action::store;
     return op.action == exec::Action::call || (is_access && op.bytes > op.mode.type.bytes() * 1U);
@@ -72,7 +80,7 @@ std::vector<Finding> try_optimised_code(const Kernel& kernel, const exec::Job& j
   constexpr std::size_t most_tries = 64;
   const auto [entry, is_new] = optimised_code().kernels.try_emplace(&kernel);
   auto& [program, tried] = entry->second;
-  if (is_new && !kernel.optimised_ptx.empty()) program = load(kernel);
+  if (is_new && !kernel.optimised_ptx.empty() && kernel.why_optimised.empty()) program = worth_trying(kernel);
   if (!program || job.grid_workspace != 0) return {};
   exec::Job own{*program, job.memory, job.shape, job.parameters, job.sms, job.resident_blocks};
   std::tie(own.sample, own.instruction_limit, own.cores, own.cluster, own.is_cluster_explicit) =

@@ -9,4 +9,7 @@ namespace warpfit::vgpu {
 // frames of other sizes. Memory is left as it was.
 std::vector<Finding> try_optimised_code(const Kernel& kernel, const exec::Job& job);
 
+// From its `optimised_ptx`, with the variables of the program that runs.
+std::unique_ptr<exec::Program> optimised_program(const Kernel& kernel);
+
 }  // namespace warpfit::vgpu

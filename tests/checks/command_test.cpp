@@ -218,6 +218,16 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
               testing::ElementsAre("race warning", "out-of-bounds error", "race error"));
 }
 
+TEST(Check, TakesTheOptimisedCodeWhereTheDebugCodeIsTooLarge) {
+  const auto launch = [](const char* twin, int exit_code) {
+    return warpfit_json({"check", test_program("uncovered.cu"), "--", "large_frame", twin}, exit_code)
+        .at("launches")
+        .at(0);
+  };
+  EXPECT_THAT(launch("fixed", 3).at("skipped").get<std::string>(), HasSubstr("optimised code was checked"));
+  EXPECT_EQ(launch("faulty", 1).at("findings").at(0).at("id"), "out-of-bounds");
+}
+
 TEST(Check, GoesOnWhileTheProgramExits) {
   const json report = warpfit_json({"check", test_program("uncovered.cu"), "--", "at_exit", "faulty"}, 1);
   EXPECT_EQ(report.at("program").at("exit_code"), 0);

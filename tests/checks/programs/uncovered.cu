@@ -14,6 +14,14 @@ void instruction(bool) { query<<<1, 32>>>(filled(32, 0U)); }
 void library(bool) { cufftXtExecDescriptor(0, nullptr, nullptr, 1); }
 void call(bool) { cudaIpcGetMemHandle(nullptr, nullptr); }
 void long_loop(bool) { count<<<1, 1>>>(unwritten<long long>(1), 1LL << 50); }
+
+__global__ void roomy(int* out) {
+  int cells[150000];
+  cells[149999] = 1;
+  out[threadIdx.x] = cells[149999];
+}
+
+void large_frame(bool fixed) { roomy<<<1, fixed ? 8 : 9>>>(unwritten<int>(8)); }
 void no_launch(bool) {}
 
 __global__ void late(int* out) { out[threadIdx.x] = 1; }
@@ -49,5 +57,5 @@ void crash(bool) {
 
 int main(int, char** words) {
   return run_case(words, {CASE(instruction), CASE(library), CASE(call), CASE(long_loop), CASE(no_launch),
-                          CASE(crash), CASE(at_exit), CASE(goes_on)});
+                          CASE(crash), CASE(at_exit), CASE(goes_on), CASE(large_frame)});
 }
