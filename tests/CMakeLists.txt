@@ -39,7 +39,14 @@ add_cuda_program(${PROJECT_BINARY_DIR}/libexec/record-instructions exec/record_i
                  -I${PROJECT_SOURCE_DIR}/src -I${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(record_instructions DEPENDS ${PROJECT_BINARY_DIR}/libexec/record-instructions)
 # Timings mean nothing on a shared GPU.
-add_tests(gpu_tests DIRECTORIES gpu PROPERTIES RESOURCE_LOCK gpu LABELS gpu)
+add_tests(gpu_tests DIRECTORIES gpu worker PROPERTIES RESOURCE_LOCK gpu LABELS gpu)
+add_library(test_driver MODULE worker/driver/mapping.cpp)
+set_target_properties(test_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test-driver)
+target_include_directories(test_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(test_driver PRIVATE $<TARGET_FILE:warpfit_cudart>)
+add_dependencies(test_driver warpfit_cudart)
+add_dependencies(gpu_tests test_driver)
 
 foreach(source programs/habits programs/occupancy programs/traps checks/programs/documented)
   cmake_path(GET source FILENAME name)

@@ -102,6 +102,12 @@ CUresult cuDeviceGetName(char* name, int bytes, CUdevice device) {
   }));
 }
 
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  cudaDeviceProp properties{};
+  const cudaError_t error = cudaGetDeviceProperties(&properties, device);
+  return as_driver(error != cudaSuccess ? error : foreign_call([&] { out(uuid) = properties.uuid; }));
+}
+
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   // The runtime has no name for the later ones, all of which are features that the shim lacks.
   const int known = std::min<int>(attribute, cudaDevAttrMax - 1);
@@ -159,6 +165,14 @@ CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*parameters*/, unsi
 }
 
 CUresult cuCtxSynchronize() { return as_driver(cudaDeviceSynchronize()); }
+
+CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  return as_driver(cudaDeviceGetLimit(value, static_cast<cudaLimit>(limit)));
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return as_driver(cudaDeviceSetLimit(static_cast<cudaLimit>(limit), value));
+}
 
 CUresult cuCtxDestroy(CUcontext context) {
   if (context != context_of(current_device)) return CUDA_SUCCESS;

@@ -78,6 +78,32 @@ void find_variable(Address* address, std::size_t* bytes, const void* handle, con
   if (bytes != nullptr) *bytes = variable.bytes;
 }
 
+const std::vector<ptx::Parameter>& parameters_of(CUfunction function) {
+  return gpu().context().modules.kernel(function).program->kernel.parameters;
+}
+
+int attribute_in(const cudaFuncAttributes& all, CUfunction_attribute which) {
+  switch (which) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return all.maxThreadsPerBlock;
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return static_cast<int>(all.sharedSizeBytes);
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return static_cast<int>(all.constSizeBytes);
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return static_cast<int>(all.localSizeBytes);
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return all.numRegs;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return all.ptxVersion;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return all.binaryVersion;
+    case CU_FUNC_ATTRIBUTE_CACHE_MODE_CA: return all.cacheModeCA;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return all.maxDynamicSharedSizeBytes;
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return all.preferredShmemCarveout;
+    case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return all.clusterDimMustBeSet;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: return all.requiredClusterWidth;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: return all.requiredClusterHeight;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: return all.requiredClusterDepth;
+    case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: return all.nonPortableClusterSizeAllowed;
+    case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: return all.clusterSchedulingPolicyPreference;
+    default: throw Failure{Status::invalid_value};
+  }
+}
+
 // From the list that gives all arguments in one buffer.
 std::vector<void*> unpacked_arguments(CUfunction function, void** extra) {
   std::byte* buffer = nullptr;
@@ -87,8 +113,7 @@ std::vector<void*> unpacked_arguments(CUfunction function, void** extra) {
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) bytes = out(static_cast<std::size_t*>(extra[1]));
   }
   std::vector<void*> arguments;
-  for (const ptx::Parameter& parameter :
-       gpu().context().modules.kernel(function).program->kernel.parameters) {
+  for (const ptx::Parameter& parameter : parameters_of(function)) {
     if (buffer == nullptr || parameter.offset + parameter.variable->bytes > bytes)
       throw Failure{Status::invalid_value, "its buffer is too small for the kernel's arguments",
                     "align each argument as its type is"};
@@ -162,17 +187,31 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* stub) {
   return api([&] { out(function) = static_cast<cudaFunction_t>(const_cast<void*>(stub)); });
 }
 
+CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void** arguments, void** extra) {
+  static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
+  cudaLaunchConfig_t config{};
+  std::vector<void*> unpacked;
+  const cudaError_t error = foreign_call([&] {
+    const CUlaunchConfig& with = out(given);
+    config = {{with.gridDimX, with.gridDimY, with.gridDimZ},
+              {with.blockDimX, with.blockDimY, with.blockDimZ},
+              with.sharedMemBytes,
+              with.hStream,
+              reinterpret_cast<cudaLaunchAttribute*>(with.attrs),
+              with.numAttrs};
+    if (arguments != nullptr || extra == nullptr) return;
+    unpacked = unpacked_arguments(function, extra);
+    arguments = unpacked.data();
+  });
+  return as_driver(error != cudaSuccess ? error : cudaLaunchKernelExC(&config, function, arguments));
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
-  std::vector<void*> unpacked;
-  if (arguments == nullptr && extra != nullptr) {
-    if (const cudaError_t error = foreign_call([&] { unpacked = unpacked_arguments(function, extra); }))
-      return as_driver(error);
-    arguments = unpacked.data();
-  }
-  return as_driver(cudaLaunchKernel(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
-                                    arguments, shared_bytes, stream));
+  const CUlaunchConfig config{grid_x,  grid_y,       grid_z, block_x, block_y,
+                              block_z, shared_bytes, stream, nullptr, 0};
+  return cuLaunchKernelEx(&config, function, arguments, extra);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -180,6 +219,26 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
                                    unsigned shared_bytes, CUstream stream, void** arguments) {
   return as_driver(cudaLaunchCooperativeKernel(function, {grid_x, grid_y, grid_z},
                                                {block_x, block_y, block_z}, arguments, shared_bytes, stream));
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  cudaFuncAttributes all{};
+  const cudaError_t error = cudaFuncGetAttributes(&all, function);
+  return as_driver(error != cudaSuccess ? error
+                                        : foreign_call([&] { out(value) = attribute_in(all, attribute); }));
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
+  bool exists = false;
+  const cudaError_t error = foreign_call([&] {
+    const std::vector<ptx::Parameter>& parameters = parameters_of(function);
+    exists = index < parameters.size();
+    if (!exists) return;
+    out(offset) = parameters[index].offset;
+    if (bytes != nullptr) *bytes = parameters[index].variable->bytes;
+  });
+  // Programs count the parameters by asking until this fails, so that is no mistake to report.
+  return as_driver(error != cudaSuccess || exists ? error : cudaErrorInvalidValue);
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
