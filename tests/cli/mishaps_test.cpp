@@ -91,7 +91,7 @@ TEST_F(Mishaps, AnNvccThatDoesNotWorkIsNamed) {
 
 TEST_F(Mishaps, AnOldNvccIsPassedOver) {
   const fs::path nvcc = folder.write(
-      "bin/nvcc", "#!/bin/sh\necho '#$ _HERE_=/old\nVER_MAJOR__=12 VER_MINOR__=4 VER_BUILD__=1' >&2\n");
+      "bin/nvcc", "#!/bin/sh\necho '#$ _HERE_=/old\nVER_MAJOR__=12 VER_MINOR__=3 VER_BUILD__=1' >&2\n");
   fs::permissions(nvcc, fs::perms::owner_all);
   const Finished finished =
       in_shell(R"(PATH=$OLD:$PATH "$@")", {"occupancy", program}, {{"OLD", nvcc.parent_path()}});
