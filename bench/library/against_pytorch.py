@@ -32,23 +32,24 @@ def comparison(total: int, length: int) -> None:
     out, indices = torch.empty_like(rows), torch.empty_like(rows, dtype=torch.int64)
     sums = rows.new_empty(len(rows))
     best, ranks = rows.new_empty(len(rows), K), indices.new_empty(len(rows), K)
+    lengths = "one array" if length == total else f"all {length}"
     powers = rows.double().exp()
 
     def show(job: str, run: Callable[[], object], is_right: Callable[[], bool]) -> None:
         run()
         if not is_right():
             raise SystemExit(f"PyTorch's {job} gives a wrong result")
-        print(f"{job},float,all {length},{total},PyTorch,{microseconds(run):.2f}", flush=True)
+        print(f"{job},float,{lengths},{total},PyTorch,{microseconds(run):.2f}", flush=True)
 
     show(
         "sum",
         lambda: torch.sum(rows, 1, out=sums),
-        lambda: torch.allclose(sums.double(), rows.double().sum(1), atol=1e-3),
+        lambda: torch.allclose(sums.double(), rows.double().sum(1), atol=1e-4 * length**0.5),
     )
     show(
         "softmax",
         lambda: torch.softmax(rows, 1, out=out),
-        lambda: torch.allclose(out.double(), powers / powers.sum(1, keepdim=True)),
+        lambda: torch.allclose(out.double(), powers / powers.sum(1, keepdim=True), rtol=1e-3, atol=0),
     )
     show(
         "sort",
@@ -65,7 +66,7 @@ def comparison(total: int, length: int) -> None:
 
 def main() -> None:
     for total in (2**20, 2**26):
-        for length in (1, 32, 128, 1024):
+        for length in (1, 32, 128, 1024, total):
             comparison(total, length)
 
 

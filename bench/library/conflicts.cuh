@@ -89,7 +89,7 @@ class ConflictComparisons {
                    [&] { warpfit::detail::sweep_in_grid(view, iterations, arranged, nullptr); });
     comparison.add("forced launches", judge,
                    [&] { warpfit::detail::sweep_by_launches(view, iterations, arranged, nullptr); });
-    if (view.widest <= 16 * warpfit::tuning::widest_colour_for_a_block) {
+    if (view.widest <= 8 * warpfit::tuning::most_touches_for_a_block) {
       comparison.add("forced block", judge, [&] {
         warpfit::detail::sweep_in_block(view.table, warpfit::detail::whole_of(view), 0, iterations, arranged,
                                         nullptr);

@@ -1,4 +1,4 @@
-"""Makes the docs' tables and chart from the CSV of library-bench: of `ragged`, `flat` or `by-hand`.
+"""Makes the docs' tables and chart from the CSV of library-bench: of any one of its parts.
 
 usage: pip install pandas matplotlib tabulate; python3 bench/library/report.py results.csv [chart.svg]
 """
@@ -31,6 +31,27 @@ RAGGED = {
         ],
     ),
     "top_k": ("top 32", "CUB flat", ["floor", "PyTorch", "top 1024"]),
+}
+# For each row of the summary: the job, the library's way, and the ways whose best it is divided by.
+RATIOS = {
+    "`transform` / floor": ("apply", "transform", ["floor"]),
+    "`reduce` / floor": ("sum", "reduce", ["floor"]),
+    "`reduce` / CUB": ("sum", "reduce", ["CUB segmented"]),
+    "`inclusive_scan` / CUB": ("scan", "inclusive_scan", ["CUB segmented", "CUB by key"]),
+    "SpMV / cuSPARSE": ("SpMV", "reduce", ["cuSPARSE"]),
+    "`select` / floor": ("select", "select", ["floor"]),
+    "`softmax` / floor": ("softmax", "softmax", ["floor"]),
+    "`sort` / flat radix sort": ("sort", "sort", ["CUB flat"]),
+    "`sort` / CUB": ("sort", "sort", ["CUB segmented"]),
+    "`top_k` / flat sum": ("top_k", "top 32", ["CUB flat"]),
+}
+SWEEPS = {
+    "for_each arranged": "`for_each`",
+    "launches arranged": "Launches",
+    "launches arranged in a graph": "In a graph",
+    "launches arranged by greedy colours in a graph": "Greedy, in a graph",
+    "for_each": "Unarranged: `for_each`",
+    "launches in a graph": "Unarranged: in a graph",
 }
 PEERS = ["CUB segmented", "CUB by key", "PyTorch"]
 CHART = {
@@ -82,11 +103,30 @@ def ragged_times(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def show_ragged(results: pd.DataFrame) -> None:
+    all_times = ragged_times(results)
+    ratios = {
+        name: all_times[job][ours] / all_times[job].filter(others).min(axis=1)
+        for name, (job, ours, others) in RATIOS.items()
+    }
+    ratios["`top_k` / `sort` with values"] = all_times["top_k"]["top 32"] / all_times["sort"]["sort with values"]
+    show(pd.DataFrame(ratios).T.rename_axis("ratio"))
     tables = {}
-    for job, times in ragged_times(results).items():
+    for job, times in all_times.items():
         ours, yardstick, others = RAGGED[job]
         tables[job] = times.filter([ours, yardstick, *others]).T
     show(pd.concat(tables, names=["job", "way"]), 1)
+
+
+def show_conflicts(results: pd.DataFrame) -> None:
+    def table(pattern: str) -> pd.DataFrame:
+        rows = results[results.measure.str.fullmatch(pattern)]
+        return rows.pivot_table("value", ["mesh", "items"], "way", sort=False)
+
+    show(table("us to build").add_suffix(", µs").join(table("colours").add_suffix(", colours")), 0)
+    results["value"] /= results.measure.str.extract(r"us for (\d+)")[0].astype(float).fillna(1)
+    show(table(r"us for \d+ sweeps")[list(SWEEPS)].rename(columns=SWEEPS), 1)
+    sweeps = table("sweeps to equal residual").drop(columns="for_each arranged").add_suffix(", sweeps")
+    show(table("us to equal residual").add_suffix(", µs").join(sweeps), 0)
 
 
 def draw(results: pd.DataFrame, path: str) -> None:
@@ -116,7 +156,9 @@ def main() -> None:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     results = pd.read_csv(sys.argv[1])
-    if "image" in results.job.values:
+    if "measure" in results:
+        show_conflicts(results)
+    elif "image" in results.job.values:
         show_flat(results)
     elif "map" in results.way.values:
         show_by_hand(results)

@@ -34,9 +34,17 @@ using ragged_reduce = block<256, 5, 4>;
 using argmax = block<ragged_reduce::threads, ragged_reduce::items, 0>;
 using ragged_scan = block<256, 7>;
 
+// Up to this many elements, `reduce` and the scans give a block to each array if the mean length lies between
+// the other two numbers.
+using piece_scan = block<128, 8, 9>;
+inline constexpr int most_elements_in_pieces = 1 << 23;
+inline constexpr int least_mean_for_pieces = 512;
+inline constexpr int longest_piece = 1 << 13;
+
 // An item is four elements. The first `tile_threads` hold a tile, and the rest what its last array overhangs.
-struct reduce_transform : block<256, 7, 3> {
+struct reduce_transform : block<256, 7, 5> {
   static constexpr int tile_threads = 192;
+  static constexpr int rereading_blocks = 6;
 };
 
 inline constexpr int binning_threads = 512;
@@ -44,6 +52,8 @@ inline constexpr int top_k_binning_threads = 256;
 inline constexpr int longest_tiny_array = 8;
 // An item is four bytes.
 using network = block<256, 32, 3>;
+// Up to this many keys with no values, whole pieces would leave SMs idle, so they are halved.
+inline constexpr int most_elements_in_half_pieces = 1 << 21;
 inline constexpr int look_back_window = 4;
 // Grids that stride over work of unknown size have this many times the blocks that the GPU holds.
 inline constexpr int sorting_waves = 4;
@@ -53,8 +63,9 @@ inline constexpr int top_k_waves = 2;
 using small_top_k = block<32, 2, 32>;
 using middle_top_k = block<64, 4, 12>;
 using large_top_k = block<256, 8, 2>;
-inline constexpr int top_k_elements_in_flight = 1 << 23;
-inline constexpr int most_batches_a_piece = 16;
+inline constexpr int top_k_elements_in_flight = 1 << 21;
+inline constexpr int least_batches_a_piece = 2;
+inline constexpr int most_batches_a_piece = 32;
 
 // What depends on the architecture. The A100, H100 and B200 have over 160 KiB of shared memory an SM.
 constexpr bool has_large_sms(int capability) {
@@ -62,7 +73,7 @@ constexpr bool has_large_sms(int capability) {
 }
 
 struct large_sms {
-  using select = block<256, 7, 7>;
+  using select = block<256, 7, 6>;
   // An item is four bytes of keys and values.
   using radix_sort = block<256, 32, 3>;
 };
@@ -104,8 +115,9 @@ using colour_sort = block<256, 32>;
 using block_sweep = block<512, 1>;
 using grid_sweep = block<512, 1>;
 using colour_sweep = block<256, 1>;
-// Up to these widths, a barrier of the block, or of the grid, costs less than more threads would save.
-inline constexpr int widest_colour_for_a_block = 1024;
+// Up to these sizes of a colour, a barrier of the block, or of the grid, costs less than more threads would
+// save. The first counts the resources that its items touch.
+inline constexpr int most_touches_for_a_block = 2048;
 inline constexpr int widest_colour_for_a_grid = 1 << 17;
 // Beside wider ones, a block takes colours up to this width. No block of a cooperative launch is smaller.
 inline constexpr int widest_narrow_colour = 128;

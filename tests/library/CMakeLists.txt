@@ -32,5 +32,7 @@ add_test(NAME Library.Installs
 set_tests_properties(Library.Installs PROPERTIES FIXTURES_SETUP installed)
 add_consumer_test(IsFoundAsAPackage -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CUDA_ARCHITECTURES=90)
 set_tests_properties(Library.IsFoundAsAPackage PROPERTIES FIXTURES_REQUIRED installed)
+# The test above builds for sm_90. Optimising for the other chips too would double this one's time.
 add_consumer_test(BuildsAsASubdirectoryForEveryChip -DWARPFIT_SOURCE=${PROJECT_SOURCE_DIR}
-                  "-DCMAKE_CUDA_ARCHITECTURES=75-real\\;80-real\\;90-real\\;100-real\\;120-real")
+                  -DCMAKE_CUDA_FLAGS=--Ofast-compile=max
+                  "-DCMAKE_CUDA_ARCHITECTURES=75-real\\;80-real\\;100-real\\;120-real")

@@ -69,7 +69,7 @@ class Buffer {
 
 // x -> scale * x + shift. Composing these is exact, and does not commute. It has no default constructor.
 template <class Word, int Spare = 0>
-struct Affine {
+struct alignas(Spare == 0 ? 2 * sizeof(Word) : sizeof(Word)) Affine {
   __host__ __device__ explicit Affine(std::uint64_t bits)
       : words{static_cast<Word>(bits | 1), static_cast<Word>(bits >> 20)} {}
 

@@ -50,6 +50,7 @@ inline std::vector<int64_t> with_crowds(std::vector<int64_t> lengths) {
 template <class Test>
 void for_all_lengths(Test test) {
   const int64_t middling = std::min<int64_t>(largest, 400'000);
+  const int64_t piece = warpfit::tuning::longest_piece;
   const std::pair<const char*, std::vector<int64_t>> kinds[] = {
       {"no arrays", {}},
       {"only empty ones", {0, 0, 0}},
@@ -65,6 +66,7 @@ void for_all_lengths(Test test) {
       {"on tile edges", lengths_up_to(middling, [] { return 1024 * random_below(6); })},
       {"every scale",
        lengths_up_to(largest, [] { return random_below(1 + (largest / 2 >> random_below(24))); })},
+      {"a block each", {700, piece + 1, 0, 1, 2, 7, piece, 5, 2 * piece + 9, 300}},
       {"crowds", with_crowds(lengths_up_to(middling, [] { return 1 + random_below(3000); }))}};
   for (const auto& [name, lengths] : kinds) {
     for (const int64_t start : {int64_t{0}, 1 + random_below(3000)}) {

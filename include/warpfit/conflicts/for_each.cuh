@@ -2,6 +2,7 @@
 // grid's barrier, or the end of a launch.
 #pragma once
 
+#include "grid_barrier.cuh"
 #include "schedule.cuh"
 
 namespace warpfit {
@@ -38,36 +39,29 @@ __global__ __launch_bounds__(Block::threads) void block_sweep_kernel(timetable t
 }
 
 template <class Block, class Function>
-__global__ __launch_bounds__(Block::threads) void grid_sweep_kernel(timetable table, int iterations,
-                                                                    Function function) {
-  const auto grid = cooperative_groups::this_grid();
+__global__ __launch_bounds__(Block::threads, 1) void grid_sweep_kernel(timetable table, mailbox mail,
+                                                                       int iterations, Function function) {
+  grid_barrier barrier(mail);
+  // Warps are dealt to the blocks in turn, so that a colour of any width keeps all SMs equally busy.
+  const unsigned own = (warp_index() * gridDim.x + blockIdx.x) * warp_size + lane_index();
+  stage next = table.stages[0];
   for (int iteration = 0; iteration < iterations; ++iteration) {
     for (int index = 0; index < table.stage_count; ++index) {
-      stage part{};
+      const stage part = next;
       int first = 0;
-      const auto look_ahead = [&] {
-        part = table.stages[index];
-        first = table.item_at(part.begin + clamp(grid_thread(), 0, part.widest - 1));
-      };
-      if (iteration == 0 && index == 0) {
-        look_ahead();
-      } else {
-        // Between arriving and waiting, the loads delay no other block.
-        auto token = grid.barrier_arrive();
-        look_ahead();
-        grid.barrier_wait(std::move(token));
-      }
+      const auto look_ahead = [&] { first = table.item_at(part.begin + min(own, part.widest - 1U)); };
+      iteration == 0 && index == 0 ? look_ahead() : barrier.sync(look_ahead);
+      next = table.stages[index + 1 == table.stage_count ? 0 : index + 1];
       if (part.is_narrow()) {
         if (blockIdx.x == 0) run_in_block(table, part, iteration, function);
         continue;
       }
 #pragma unroll 1
-      for (int64_t rank = grid_thread(); rank < part.widest; rank += grid_threads()) {
-        const int item = rank == grid_thread() ? first : table.item_at(part.begin + static_cast<int>(rank));
-        call_item(function, item, iteration);
-      }
+      for (unsigned rank = own; rank < part.widest; rank += gridDim.x * blockDim.x)
+        call_item(function, rank == own ? first : table.item_at(part.begin + rank), iteration);
     }
   }
+  barrier.leave();
 }
 
 template <class Block, class Function>
@@ -98,8 +92,18 @@ template <class Function>
 void sweep_in_grid(const schedule_view& items, int iterations, const Function& function,
                    cudaStream_t stream) {
   using block = tuning::grid_sweep;
-  launch_together<block::threads>(grid_sweep_kernel<block, Function>, items.widest, stream, items.table,
-                                  iterations, function);
+  const auto kernel = grid_sweep_kernel<block, Function>;
+  const fit device = fit_of(kernel, block::threads);
+  // Each SM gets as many blocks as any other.
+  const int64_t warps = divide_up(items.widest, warp_size);
+  const int64_t even = divide_up(items.widest, device.sms * block::threads) * device.sms;
+  const int64_t blocks = std::min<int64_t>({divide_up(items.widest, tuning::widest_narrow_colour), even,
+                                            device.resident_threads / block::threads});
+  const int threads =
+      clamp(divide_up(warps, blocks) * warp_size, tuning::widest_narrow_colour, block::threads);
+  const workspace space(stream, grid_barrier::needs);
+  space.begin_clearing(stream);
+  launch_resident(kernel, {blocks, threads}, stream, items.table, space.mail, iterations, function);
 }
 
 template <class Function>
@@ -132,7 +136,7 @@ void for_each(const schedule_view& items, Count iterations, Function function, e
   const auto count = static_cast<int>(
       detail::checked_size(iterations, "the count of iterations", std::numeric_limits<int>::max()));
   if (count == 0 || items.table.stage_count == 0) return;
-  if (items.widest <= tuning::widest_colour_for_a_block) {
+  if (items.widest * items.resources_an_item <= tuning::most_touches_for_a_block) {
     detail::sweep_in_block(items.table, detail::whole_of(items), 0, count, function, where.stream);
   } else if (items.widest <= tuning::widest_colour_for_a_grid) {
     detail::sweep_in_grid(items, count, function, where.stream);

@@ -25,6 +25,7 @@ struct schedule_view {
   detail::timetable table;
   const detail::stage* stages;  // on the host
   int widest;
+  double resources_an_item;
 };
 
 // Items sorted into colours, such that no two of a colour share a resource. The same footprints always give
@@ -40,6 +41,7 @@ class schedule {
     if constexpr (!std::is_same_v<Offsets, detail::one_array>) validate(items.lists, stream);
     const int count = items.lists.count;
     if (count == 0) return;
+    resources_an_item_ = std::max(1.0, 1.0 * items.lists.total / count);
     scratch temporary(stream, scratch::room_for<int>(count));
     int* const colours = temporary.take<int>(count);
     const int colour_bound = detail::colour_items<tuning::colouring>(items, colours, stream);
@@ -72,7 +74,7 @@ class schedule {
     return view;
   }
 
-  operator schedule_view() const { return {table_, stages_.data(), widest_}; }
+  operator schedule_view() const { return {table_, stages_.data(), widest_, resources_an_item_}; }
 
  private:
   void publish(const int* order, cudaStream_t stream) {
@@ -93,6 +95,7 @@ class schedule {
   std::vector<int> starts_{0};
   std::vector<detail::stage> stages_;
   int widest_ = 0;
+  double resources_an_item_ = 1;
   detail::timetable table_{};
   detail::scratch order_memory_;
   detail::scratch table_memory_;

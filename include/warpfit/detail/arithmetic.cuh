@@ -8,6 +8,8 @@ using std::int64_t;
 
 inline constexpr int vector_bytes = 16;
 inline constexpr int sector_bytes = 32;
+// A copy to shared memory that is aligned to less is split, which costs `select` a tenth of its speed.
+inline constexpr int line_bytes = 128;
 
 __host__ __device__ constexpr int64_t divide_up(int64_t count, int64_t unit) {
   return (count + unit - 1) / unit;

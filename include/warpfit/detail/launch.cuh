@@ -118,15 +118,25 @@ __device__ inline void wait_for_previous_kernel() {
 #endif
 }
 
-// Asks L2 for `count` elements that the block will soon read, or another block will.
+// Asks L2 for `count` elements that the block will soon read.
 template <int Threads, class Iterator>
 __device__ void prefetch([[maybe_unused]] Iterator data, [[maybe_unused]] int64_t first,
                          [[maybe_unused]] int count) {
   if constexpr (std::is_pointer_v<Iterator>) {
+#if __CUDA_ARCH__ >= 900
+    // The first warps have searches to make.
+    if (threadIdx.x != Threads - warp_size) return;
+    const auto from =
+        (reinterpret_cast<std::uintptr_t>(data + first) + vector_bytes - 1) / vector_bytes * vector_bytes;
+    const int bytes =
+        static_cast<int>(reinterpret_cast<std::uintptr_t>(data + first + count) - from) & -vector_bytes;
+    if (bytes > 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#else
     constexpr int step = clamp(sector_bytes / sizeof(*data), 1, sector_bytes);
 #pragma unroll 1
     for (int index = threadIdx.x * step; index < count; index += Threads * step)
       asm volatile("prefetch.L2 [%0];" ::"l"(data + first + index));
+#endif
   }
 }
 

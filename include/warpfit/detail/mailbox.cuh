@@ -31,10 +31,10 @@ struct mailbox {
 
   // Numbers the blocks in the order in which they start, for which CUDA makes no promise. A block that waits
   // only for lower tickets thus waits for blocks that run. Is a barrier.
-  __device__ unsigned take_ticket() const {
+  __device__ unsigned take_ticket(unsigned takers) const {
     __shared__ unsigned ticket;
     open();
-    if (threadIdx.x == 0) ticket = arrive(0, gridDim.x);
+    if (threadIdx.x == 0) ticket = arrive(0, takers);
     __syncthreads();
     return ticket;
   }
@@ -50,19 +50,24 @@ struct mailbox {
     }
   }
 
+  // Where this is false, `value` is left with bits that mean nothing.
   template <class T>
-  __device__ void await(int64_t index, T& value) const {
+  __device__ bool try_read(int64_t index, T& value) const {
     words_of<T> parts(value);
-    for (bool is_ready = false; !is_ready;) {
-      is_ready = true;
+    bool is_ready = true;
 #pragma unroll
-      for (int part = 0; part < parts.count; ++part) {
-        const std::uint64_t seen = word(words[index * parts.count + part]).load(cuda::memory_order_relaxed);
-        parts.words[part] = static_cast<unsigned>(seen);
-        is_ready &= seen >> 32 == epoch;
-      }
+    for (int part = 0; part < parts.count; ++part) {
+      const std::uint64_t seen = word(words[index * parts.count + part]).load(cuda::memory_order_relaxed);
+      parts.words[part] = static_cast<unsigned>(seen);
+      is_ready &= seen >> 32 == epoch;
     }
     parts.copy_to(value);
+    return is_ready;
+  }
+
+  template <class T>
+  __device__ void await(int64_t index, T& value) const {
+    while (!try_read(index, value)) continue;
   }
 
   using word = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;

@@ -77,6 +77,14 @@ struct run {
   __device__ run(int64_t start, int64_t least, int64_t limit)
       : start(start), begin(clamp(least - start, 0, Length)), end(clamp(limit - start, 0, Length)) {}
 
+  // The same from places that count from `origin`, which spares the arithmetic of 64 bits.
+  __device__ static run at(int64_t origin, int place, int least, int limit) {
+    run made(origin + place, 0, 0);
+    made.begin = max(least - place, 0);
+    made.end = min(limit - place, Length);
+    return made;
+  }
+
   __device__ bool is_whole() const { return begin == 0 && end == Length; }
   __device__ bool has(int index) const { return index >= begin && index < end; }
 

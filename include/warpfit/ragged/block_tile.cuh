@@ -10,7 +10,7 @@ struct block_tile {
   using index_type = value_of<Offsets>;
   static constexpr int threads = Threads;
   static constexpr int warps = Threads / warp_size;
-  static_assert(warps >= 2 && Threads % granule == 0);
+  static_assert(warps >= 2);
 
   // Knows the elements but not yet the arrays, so that loads can be in flight during the search.
   __device__ block_tile(const tiling<Offsets>& cuts, unsigned index)
@@ -25,6 +25,22 @@ struct block_tile {
 
   // Is a barrier.
   __device__ void find_arrays() {
+    find_ends();
+    // Many offsets take several turns, each of which would wait for DRAM.
+    if (last - first > 4 * Threads) prefetch_offsets();
+  }
+
+  __device__ void prefetch_offsets(int most = tuning::crowd) const {
+    if (!is_crowded()) prefetch<Threads>(cuts.offsets, first, min(last - first + 2, most));
+  }
+
+  template <class In>
+  __device__ void prefetch_elements(In in) const {
+    prefetch<Threads>(in, start + begin, end - begin);
+  }
+
+  // Finds `first` and `last`, and no more. Is a barrier.
+  __device__ void find_ends() {
     __shared__ int found[2];
     if (const int side = warp_index(); side < 2) {
       const int array = cuts.first_of(int64_t{index} + side);
@@ -33,18 +49,16 @@ struct block_tile {
     __syncthreads();
     first = found[0];
     last = min(found[1], cuts.count - 1);
-    // Many offsets take several turns, each of which would wait for DRAM.
-    if (last - first > 4 * Threads && !is_crowded()) prefetch<Threads>(cuts.offsets, first, last - first);
   }
 
   __device__ bool is_whole() const { return begin == 0 && end == cuts.size; }
   __device__ bool is_crowded() const { return last - first > tuning::crowd; }
-  // Places before the tile are -1, and places beyond its reach are that + 1.
-  __device__ int place_of(index_type offset) const {
+  // No place lies before `least`, or more than one beyond the tile's reach.
+  __device__ int place_of(index_type offset, int least = -1) const {
     if constexpr (std::is_same_v<index_type, int>) {
-      return max(-1, min(offset - static_cast<int>(start), reach + 1));
+      return max(least, min(offset - static_cast<int>(start), reach + 1));
     } else {
-      return clamp(static_cast<int64_t>(offset) - start, -1, reach + 1);
+      return clamp(static_cast<int64_t>(offset) - start, least, reach + 1);
     }
   }
   __device__ int array_at(int place, int from) const {
@@ -84,7 +98,7 @@ struct block_tile {
  private:
   template <class Visit>
   __device__ void visit_by_search(Visit& visit) const {
-    const int share = cuts.size / Threads;
+    const int share = (cuts.size - 1) / Threads + 1;
     const int stop = min(end, static_cast<int>(threadIdx.x + 1) * share);
     int array = first;
     for (int place = max(begin, static_cast<int>(threadIdx.x) * share); place < stop;) {

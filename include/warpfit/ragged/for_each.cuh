@@ -8,7 +8,8 @@ namespace detail {
 template <class Block, class Offsets, class Function>
 __global__ __launch_bounds__(Block::threads) void ragged_for_each_kernel(tiling<Offsets> cuts, mailbox,
                                                                          Function function) {
-  block_tile<Block::threads, Offsets> tile(cuts, blockIdx.x);
+  if (cuts.post_hints()) return;
+  block_tile<Block::threads, Offsets> tile(cuts, cuts.block());
   owners<Block::threads, Block::threads * Block::items> map(cuts.size);
   tile.find_arrays();
   constexpr int batch = 4;
@@ -24,7 +25,7 @@ void ragged_for_each(const ragged<Offsets>& arrays, Function function, const exe
   const int items = clamp(divide_up(arrays.total + granule, fit_of(kernel, Block::threads).resident_threads),
                           1, Block::items);
   tiling<Offsets> cuts(arrays, items * Block::threads);
-  const workspace space(where, {0, 0, cuts.entries_wanted()});
+  const workspace space(where, {0, 0, cuts.hints_wanted()});
   launch_tiles(kernel, {cuts.tiles, Block::threads}, cuts, space, where.stream, function);
 }
 

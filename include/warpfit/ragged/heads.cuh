@@ -43,12 +43,18 @@ class head_flags {
   __device__ void set(int place) { set(place, bit_of(place)); }
 
   // The bits of this thread's consecutive places.
-  __device__ unsigned own() const {
-    const unsigned place = threadIdx.x * Items;
-    return __funnelshift_r(words_[word_of(place)], words_[word_of(place) + 1], place) & (bit_of(Items) - 1);
+  __device__ unsigned own() const { return from_own() & (bit_of(Items) - 1); }
+
+  // The same for the places that precede a head, and the last of all.
+  __device__ unsigned own_ends() const {
+    return (from_own() >> 1 | (threadIdx.x == Threads - 1 ? bit_of(Items - 1) : 0)) & (bit_of(Items) - 1);
   }
 
  private:
+  __device__ unsigned from_own() const {
+    const unsigned place = threadIdx.x * Items;
+    return __funnelshift_r(words_[word_of(place)], words_[word_of(place) + 1], place);
+  }
   __device__ static unsigned word_of(unsigned place) { return place / word_bits; }
   __device__ static unsigned bit_of(unsigned place) { return 1U << place % word_bits; }
   __device__ void set(unsigned place, unsigned bits) {

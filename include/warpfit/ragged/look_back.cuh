@@ -9,28 +9,26 @@ template <int Threads, class Offsets, class In>
 __device__ block_tile<Threads, Offsets> tile_by_ticket(const tiling<Offsets>& cuts, const mailbox& mail,
                                                        In in) {
   // Tickets stay close to the blocks' own numbers, so this hides the wait for one.
-  const block_tile<Threads, Offsets> likely(cuts, blockIdx.x);
-  prefetch<Threads>(in, likely.start + likely.begin, likely.end - likely.begin);
-  return {cuts, mail.take_ticket()};
+  const block_tile<Threads, Offsets> likely(cuts, cuts.block());
+  likely.prefetch_elements(in);
+  return {cuts, mail.take_ticket(cuts.tiles)};
 }
 
 // Hands a scan's running value from tile to tile within one launch. Tiles must be numbered by ticket.
 //
-// The usual look-back takes whatever prefix happens to be ready, so its rounding varies. Here tiles publish
-// their own part, the last of 32 tiles publishes theirs, and so on up: a tree that is the same on every run.
+// The usual look-back takes whatever prefix happens to be ready, so its rounding varies. Here a tile always
+// takes the running value of the tile that lies `Threads` back, which is old enough to be ready, and the
+// tails of those between. Each thread waits for one of them, so the waits overlap.
 template <class T>
 class look_back {
-  static constexpr int level_bits = 5;
-  static constexpr int most_levels = 7;
-
  public:
-  static workspace::needs needs(int64_t tiles, int64_t firsts) {
-    return {1, mailbox::words_for<T>(tiles + tiles / (warp_size - 1)), firsts};
+  static workspace::needs needs(int64_t tiles, int64_t hints) {
+    return {1, mailbox::words_for<T>(2 * tiles), hints};
   }
 
   // `tail` is the tile's part of the array that goes on.
-  __device__ look_back(const mailbox& mail, unsigned tile, const T& tail)
-      : mail_(mail), tile_(tile), tail_(tail) {
+  __device__ look_back(const mailbox& mail, unsigned tiles, unsigned tile, const T& tail)
+      : mail_(mail), tile_(tile), tiles_(tiles), tail_(tail) {
     if (threadIdx.x == 0) mail.post(tile, tail);
   }
 
@@ -38,55 +36,31 @@ class look_back {
   // barrier.
   template <int Threads, class Op>
   __device__ T carry(unsigned from, bool tail_began_here, Op& op) const {
-    static_assert(Threads >= most_levels * warp_size);
-    __shared__ slots<T, most_levels> parts;
-    const auto node = [&](int level) { return tile_ >> level * level_bits; };
-    const auto earliest = [&](int level) {
-      return max(from >> level * level_bits, node(level) / warp_size * warp_size);
-    };
-    const auto publish = [&](int level, bool has_carry, const T& carry) {
-      mail_.post(start_of(level) + node(level),
-                 has_carry && !tail_began_here ? static_cast<T>(op(carry, tail_)) : tail_);
-    };
-
-    // Each level has a warp, so that their waits overlap.
-    if (const int level = warp_index(); level < most_levels) {
-      const int count = node(level) - earliest(level);
-      T part = tail_;
-      if (count > 0) {
-        if (lane_index() < count) mail_.await(start_of(level) + earliest(level) + lane_index(), part);
-        part = warp_fold(part, count, op);
-        if (lane_index() == 0) parts[level] = part;
-      }
-      // Left until after the barrier, this would chain each group to the one before it.
-      if (threadIdx.x == 0 && tile_ % warp_size == warp_size - 1) publish(1, count > 0, part);
+    __shared__ slots<T, Threads / warp_size> parts;
+    const int64_t running_values = tiles_;
+    const int count = min(tile_ - from, unsigned{Threads});
+    T carry = tail_;
+    if (const int own = count - warp_index() * warp_size; own > 0) {
+      const bool takes_running = threadIdx.x == 0 && count == Threads;
+      if (lane_index() < own)
+        mail_.await((takes_running ? running_values : 0) + (tile_ - count + threadIdx.x), carry);
+      carry = warp_fold(carry, own, op);
+      if (lane_index() == 0) parts[warp_index()] = carry;
     }
     __syncthreads();
-
-    T carry = tail_;
-    bool has_carry = false;
-    bool ends_group = threadIdx.x == 0;
-    for (int level = 0; level < most_levels && (from >> level * level_bits < node(level) || ends_group);
-         ++level) {
-      if (earliest(level) < node(level)) {
-        carry = has_carry ? static_cast<T>(op(parts[level], carry)) : parts[level];
-        has_carry = true;
-      }
-      ends_group &= node(level) % warp_size == warp_size - 1;
-      if (ends_group && level > 0) publish(level + 1, has_carry, carry);
-    }
+    if (count > 0) carry = parts[0];
+#pragma unroll 1
+    for (int warp = 1; warp * warp_size < count; ++warp) carry = op(carry, parts[warp]);
+    if (threadIdx.x == 0)
+      mail_.post(running_values + tile_,
+                 count > 0 && !tail_began_here ? static_cast<T>(op(carry, tail_)) : tail_);
     return carry;
   }
 
  private:
-  __device__ static int64_t start_of(int level) {
-    int64_t start = 0;
-    for (unsigned width = gridDim.x; level > 0; --level, width /= warp_size) start += width;
-    return start;
-  }
-
   const mailbox& mail_;
   unsigned tile_;
+  unsigned tiles_;
   T tail_;
 };
 

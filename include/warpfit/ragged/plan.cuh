@@ -20,6 +20,15 @@ struct one_array {
   int64_t length;
 };
 
+template <class Offsets>
+__global__ void plan_kernel(tiling<Offsets> cuts, int* firsts) {
+  constexpr int lanes = tiling<Offsets>::hint_lanes;
+  const int64_t tile = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / lanes;
+  if (tile > cuts.tiles) return;
+  const int first = cuts.template search_first<lanes>(tile);
+  if (threadIdx.x % lanes == 0) firsts[tile] = first;
+}
+
 inline std::size_t plan_room(int64_t total) { return scratch::room_for<int>(tile_count(total, granule) + 1); }
 
 }  // namespace detail
@@ -39,9 +48,13 @@ class plan : public ragged<Offsets> {
   plan(const ragged<Offsets>& arrays, detail::scratch memory, cudaStream_t stream)
       : ragged<Offsets>(arrays.offsets, arrays.count, arrays.total), memory_(std::move(memory)) {
     if (this->count == 0) return;
-    detail::tiling<Offsets> cuts(*this, detail::granule);
-    detail::prepare(cuts, memory_.take<int>(cuts.tiles + 1), stream);
-    this->planned = cuts.firsts;
+    const detail::tiling<Offsets> cuts(*this, detail::granule);
+    constexpr int threads = 128;
+    int* const firsts = memory_.take<int>(cuts.tiles + 1);
+    detail::launch(detail::plan_kernel<Offsets>,
+                   {detail::divide_up((cuts.tiles + 1) * cuts.hint_lanes, threads), threads}, stream, cuts,
+                   firsts);
+    this->planned = firsts;
   }
 
  private:

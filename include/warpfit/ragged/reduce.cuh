@@ -20,42 +20,56 @@ __global__ __launch_bounds__(Block::threads,
   using scan_type = tile_scan<Block, T>;
   constexpr int size = scan_type::size;
   __shared__ scan_type scan;
-  if (blockIdx.x >= cuts.tiles)
-    return visit_crowds<Block::threads>(cuts, blockIdx.x - cuts.tiles,
+  if (cuts.post_hints()) return;
+  if (cuts.block() >= cuts.tiles)
+    return visit_crowds<Block::threads>(cuts, cuts.block() - cuts.tiles,
                                         [&](int array) { store(array, initial); });
-  block_tile<Block::threads, Offsets> tile(cuts, blockIdx.x);
+  block_tile<Block::threads, Offsets> tile(cuts, cuts.block());
   scan.load(tile, in);
-  if (tile.begin < tile.end) scan.template scan_threads<true>(op);
-  const auto part_between = [&](int begin, int end) {
-    const int thread = static_cast<unsigned>(end - 1) / scan_type::items;
-    const T own = scan.values[end - 1];
-    return thread > 0 && begin < thread * scan_type::items
-               ? static_cast<T>(op(scan.open_after(thread - 1, op).value, own))
-               : own;
-  };
 
-  mail.open();
   // The last two warps, the likeliest to have no other array, take those that cross the tile's edges.
-  if (const int side = tile.warps - 1 - warp_index(); side < 2 && tile.first + side <= tile.last) {
-    const int array = side == 0 ? tile.first : tile.last;
-    const int64_t begin = cuts.offset(array) - tile.start;
-    const int64_t end = cuts.offset(array + 1) - tile.start;
-    if (begin < 0 || (begin < size && end > size)) {
-      T part = part_between(clamp(begin, 0, size), clamp(end, 0, size));
-      if (join(mail, cuts.tiles, tile.index, span_of<size>(tile.index, begin, end), part, op))
-        store(array, static_cast<T>(op(initial, part)));
-    }
+  const int side = tile.warps - 1 - warp_index();
+  const int crossing = side == 0 ? tile.first : tile.last;
+  tile_span span{tile.index, tile.index};
+  mail.open();
+  if (side < 2 && tile.first + side <= tile.last) {
+    const int begin = tile.place_of(cuts.offsets[crossing]);
+    if (begin < 0 || (begin < size && tile.place_of(cuts.offsets[crossing + 1]) > size))
+      span = span_of<size>(tile, crossing);
+  }
+  join parts(mail, cuts.tiles, tile.index, span);
+  if (tile.begin < tile.end) scan.fold_arrays(op);
+  if (span.from != span.to) {
+    T part = scan.values[min(tile.place_of(cuts.offsets[crossing + 1]), size) - 1];
+    if (parts.finish(part, op)) store(crossing, static_cast<T>(op(initial, part)));
   }
 
   tile.visit_arrays([&](int array, int begin, int end) {
     if (begin < 0 || end > size) return;
-    store(array, begin == end ? initial : static_cast<T>(op(initial, part_between(begin, end))));
+    store(array, begin == end ? initial : static_cast<T>(op(initial, scan.values[end - 1])));
   });
 }
 
+template <class Block, class Offsets, class Store, class Op, class T>
+__global__ __launch_bounds__(Block::threads,
+                             blocks_an_sm<Block>) void reduce_pieces_kernel(tiling<Offsets> cuts,
+                                                                            mailbox mail, const T* in,
+                                                                            Store store, Op op, T initial) {
+  const array_piece piece =
+      blockIdx.x < cuts.tiles ? piece_at(cuts, blockIdx.x) : whole_array(cuts, blockIdx.x - cuts.tiles);
+  if (blockIdx.x < cuts.tiles) mail.open();
+  if (piece.array < 0) return;
+  running_fold<T> fold;
+  scan_piece<Block>(piece, in, fold, op, nullptr);
+  if (warp_index() != 0) return;
+  T& part = fold.value.items[0];
+  if (join(mail, cuts.tiles, blockIdx.x, piece.span).finish(part, op))
+    store(piece.array, fold.exists ? static_cast<T>(op(initial, part)) : initial);
+}
+
 template <class T>
-workspace::needs reduce_needs(int64_t tiles, int64_t firsts) {
-  return {join_entries(tiles), mailbox::words_for<T>(join_entries(tiles)), firsts};
+workspace::needs reduce_needs(int64_t tiles, int64_t hints) {
+  return {join_entries(tiles), mailbox::words_for<T>(join_entries(tiles)), hints};
 }
 
 // Calls store(array, result) once for each array.
@@ -63,8 +77,18 @@ template <class Block, class Offsets, class In, class Store, class Op, class T>
 void ragged_reduce(const ragged<Offsets>& arrays, In in, Store store, Op op, T initial,
                    const execution& where) {
   if (arrays.count == 0) return;
+  if constexpr (can_use_pieces<In, T>) {
+    if (suits_pieces(arrays)) {
+      using block = tuning::piece_scan;
+      tiling<Offsets> cuts(arrays, tuning::longest_piece);
+      const workspace space(where, reduce_needs<T>(cuts.tiles, 0));
+      return launch_tiles(reduce_pieces_kernel<block, Offsets, Store, Op, T>,
+                          {cuts.tiles + cuts.count, block::threads}, cuts, space, where.stream, in, store, op,
+                          initial);
+    }
+  }
   tiling<Offsets> cuts(arrays, tile_scan<Block, T>::size);
-  const workspace space(where, reduce_needs<T>(cuts.tiles, cuts.entries_wanted()));
+  const workspace space(where, reduce_needs<T>(cuts.tiles, cuts.hints_wanted()));
   launch_tiles(reduce_kernel<Block, Offsets, In, Store, Op, T>,
                {cuts.tiles + chunk_count(cuts.count), Block::threads}, cuts, space, where.stream, in, store,
                op, initial);

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "../detail/thread_scan.cuh"
 #include "heads.cuh"
+#include "join.cuh"
 #include "overhang.cuh"
-#include "staged_tile.cuh"
+#include "rows.cuh"
+#include "thread_folds.cuh"
 
 namespace warpfit {
 namespace detail {
@@ -13,11 +14,13 @@ struct fused_shape {
   static_assert(sizeof(Value) <= 16 && sizeof(T) <= 32,
                 "reduce_transform takes elements of up to 16 bytes, and results of up to 32");
   static constexpr int length = 4;
-  // A thread keeps a result for each of its elements in registers.
   static constexpr int items =
       length * clamp(Block::items * 8 / std::max(sizeof(T), 2 * sizeof(Value)), 1, Block::items);
   static constexpr int capacity = Block::threads * items;
   static constexpr int size = Block::tile_threads * items;
+  static constexpr int threads = Block::threads;
+  // Larger results need more registers.
+  static constexpr int blocks = sizeof(T) <= 8 ? Block::blocks : (Block::blocks + 1) / 2;
   static_assert(size % granule == 0);
 };
 
@@ -25,10 +28,10 @@ struct fused_shape {
 // begins in it.
 template <class T>
 struct fused_mail {
-  static workspace::needs needs(int64_t tiles, int64_t firsts) {
+  static workspace::needs needs(int64_t tiles, int64_t hints) {
     return {join_entries(tiles),
             mailbox::words_for<long_parts>(tiles) + mailbox::words_for<T>(tiles + join_entries(tiles)),
-            firsts};
+            hints};
   }
 
   __device__ fused_mail(const mailbox& mail, int64_t tiles)
@@ -41,57 +44,26 @@ struct fused_mail {
   mailbox joins;
 };
 
-// Turns each of a thread's consecutive `folds` from an element into the result of its array. Is a barrier.
-template <int Threads, int Items, class T, class Op>
-__device__ void spread_results(pack<T, 1> (&folds)[Items], unsigned heads, bool is_busy, Op& op,
-                               const T& initial) {
-  __shared__ thread_scan<Threads, T> threads;
-  __shared__ slots<T, Threads + 1> closed;  // the result of the array that ends at a thread's first head
-  const auto is_head = [&](int item) { return (heads >> item & 1) != 0; };
-  const unsigned before_heads = (heads & -heads) - 1;
-  T leading = folds[0].items[0];
-  if (is_busy) {
-    if (is_head(0)) folds[0].set(0, op(initial, leading));
-#pragma unroll
-    for (int item = 1; item < Items; ++item) {
-      folds[item].set(0, op(is_head(item) ? initial : folds[item - 1].items[0], folds[item].items[0]));
-      if (before_heads >> item & 1) leading = folds[item].items[0];
-    }
-  }
-  threads.scan(folds[Items - 1].items[0], heads != 0, op);
-  if (heads != 0) {
-    const T before = threads.open_after(max(threadIdx.x, 1U) - 1, op).value;
-    if (threadIdx.x != 0) leading = is_head(0) ? before : static_cast<T>(op(before, leading));
-    closed[threadIdx.x] = leading;
-  }
-  if (threadIdx.x == Threads - 1) closed[Threads] = threads.open_after(threadIdx.x, op).value;
-  __syncthreads();
-  if (!is_busy) return;
-  folds[Items - 1].set(0, closed[threads.next_with_head(threadIdx.x)]);
-#pragma unroll
-  for (int item = Items - 2; item >= 0; --item) {
-    if (!is_head(item + 1)) folds[item].set(0, folds[item + 1].items[0]);
-    if (heads != 0 && (before_heads >> item & 1)) folds[item].set(0, leading);
-  }
-}
-
 template <class Block, class Offsets, class In, class Out, class Op, class T, class Map>
-__global__ __launch_bounds__(Block::threads,
-                             blocks_an_sm<Block>) void fused_kernel(tiling<Offsets> cuts, mailbox mail, In in,
-                                                                    Out out, Op op, T initial, Map map) {
+__global__ __launch_bounds__(
+    Block::threads, blocks_an_sm<fused_shape<Block, value_of<In>, T>>) void fused_kernel(tiling<Offsets> cuts,
+                                                                                         mailbox mail, In in,
+                                                                                         Out out, Op op,
+                                                                                         T initial, Map map) {
   using Value = value_of<In>;
   using shape = fused_shape<Block, Value, T>;
-  using pack_type = pack<Value, shape::length>;
   constexpr int items = shape::items;
-  __shared__ slots<Value, shape::capacity, vector_bytes> values;
+  __shared__ slots<Value, shape::capacity, line_bytes> values;
   __shared__ head_flags<Block::threads, items> heads;
   let_next_kernel_start();
-  block_tile<Block::threads, Offsets> tile(cuts, blockIdx.x);
+  if (cuts.post_hints()) return;
+  block_tile<Block::threads, Offsets> tile(cuts, cuts.block());
   // Which elements are this block's depends on the arrays, so until they are found only L2 can be filled.
-  prefetch<Block::threads>(in, tile.start + tile.begin, tile.end - tile.begin);
+  tile.prefetch_elements(in);
   heads.clear();
   tile.reach = shape::capacity;
-  tile.find_arrays();
+  tile.find_ends();
+  tile.prefetch_offsets();
   const fused_mail<T> boxes(mail, cuts.tiles);
   mail.open();
   if (tile.begin >= tile.end) {
@@ -99,67 +71,60 @@ __global__ __launch_bounds__(Block::threads,
     return;
   }
   const overhang<shape::size, shape::capacity> share(tile);
-  if (threadIdx.x == 0) boxes.parts.post(tile.index, share.parts);
+  if (threadIdx.x == 0) {
+    long_parts parts = share.parts;
+    if (parts.head_end > 0) parts.head_from = span_of<shape::size>(tile, tile.first).from;
+    boxes.parts.post(tile.index, parts);
+  }
   if (share.begin >= share.end) return;
-  share.template begin_load<items>(in, tile.start, &values[0]);
-  heads.mark(tile);
-  if (threadIdx.x == 0) heads.set(share.end);
-  __pipeline_wait_prior(0);
-  __syncthreads();
-
-  const int first = threadIdx.x * items;
   const int warp_first = warp_index() * warp_size * items;
   const bool is_busy = warp_first < share.end;
-  pack<T, 1> folds[items];
-#pragma unroll
-  for (int item = 0; item < items; item += shape::length) {
-    pack_type own;
-    own.read(&values[(is_busy ? first : 0) + item]);
-#pragma unroll
-    for (int index = 0; index < shape::length; ++index) folds[item + index].set(0, own.items[index]);
-  }
-  spread_results<Block::threads>(folds, heads.own(), is_busy, op, initial);
+  // Places that are not this block's may be changing.
+  if (is_busy) begin_load_rows<items>(in, tile.start, share.begin, share.end, &values[0]);
+  heads.mark(tile);
+  if (threadIdx.x == 0) heads.set(share.end);
+  finish_load_rows();
+
+  const int first = threadIdx.x * items;
+  const thread_folds<Block::threads, items, shape::length, Value, T, Op> folds(&values[first], heads.own(),
+                                                                               is_busy, op, initial);
   if (!is_busy) return;
 
-  const auto join_part = [&](T part, int lane, tile_span span) {
-    part = shuffle(part, [=](unsigned word) { return __shfl_sync(all_lanes, word, lane); });
-    if (join(boxes.joins, cuts.tiles, tile.index, span, part, op)) boxes.results.post(span.from, part);
-  };
-  const T head = folds[0].items[0];
-  const T tail = folds[items - 1].items[0];
-
-  const int64_t least = tile.start + share.whole_begin();
-  const int64_t limit = tile.start + share.whole_end();
-  if (least < limit) {
+  if (warp_first < share.whole_end() && warp_first + warp_size * items > share.whole_begin()) {
     // Results of the elements' own type go back through shared memory, so that warps write whole lines.
     constexpr bool is_staged = std::is_same_v<Out, Value*>;
-#pragma unroll
-    for (int item = 0; item < items; item += shape::length) {
-      pack_type own;
-      own.read(&values[first + item]);
-      const auto mapped = [&](int index) { return map(own.items[index], folds[item + index].items[0]); };
+    folds.visit([&](int item, auto& own, const auto& results) {
+      const auto mapped = [&](int index) { return map(own.items[index], results.items[index]); };
       if constexpr (is_staged) {
 #pragma unroll
         for (int index = 0; index < shape::length; ++index) own.set(index, mapped(index));
         own.write(&values[first + item]);
       } else {
-        run<shape::length>(tile.start + first + item, least, limit).template store<false>(out, mapped);
+        run<shape::length>::at(tile.start, first + item, share.whole_begin(), share.whole_end())
+            .template store<false>(out, mapped);
       }
-    }
+    });
     if constexpr (is_staged) {
       __syncwarp();
       store_rows<shape::length, items>(&values[0], tile.start, share.whole_begin(), share.whole_end(), out);
     }
   }
-  if (share.parts.head_end > 0 && warp_index() == 0) join_part(head, 0, share.head_span);
+
+  const auto join_part = [&](T part, int lane, int array) {
+    const tile_span span = span_of<shape::size>(tile, array);
+    part = shuffle(part, [=](unsigned word) { return __shfl_sync(all_lanes, word, lane); });
+    if (join(boxes.joins, cuts.tiles, tile.index, span).finish(part, op)) boxes.results.post(span.from, part);
+  };
+  if (share.parts.head_end > 0 && warp_index() == 0) join_part(folds.first_result(), 0, tile.first);
   if (share.parts.tail_begin < shape::size && warp_index() == Block::tile_threads / warp_size - 1)
-    join_part(tail, warp_size - 1, share.tail_span);
+    join_part(folds.last_result(), warp_size - 1, tile.last);
 }
 
 // Reads the long arrays a second time. The last tiles come first, as L2 may still hold them.
 template <class Block, class T, class Offsets, class In, class Out, class Map>
-__global__ __launch_bounds__(Block::tile_threads) void map_long_kernel(tiling<Offsets> cuts, mailbox mail,
-                                                                       In in, Out out, Map map) {
+__global__ __launch_bounds__(Block::tile_threads,
+                             Block::rereading_blocks) void map_long_kernel(tiling<Offsets> cuts, mailbox mail,
+                                                                           In in, Out out, Map map) {
   using shape = fused_shape<Block, value_of<In>, T>;
   constexpr int rows = shape::items / shape::length;
   wait_for_previous_kernel();
@@ -179,8 +144,8 @@ __global__ __launch_bounds__(Block::tile_threads) void map_long_kernel(tiling<Of
       const int end = side == 0 ? parts.head_end : shape::size;
       if (begin == end) continue;
       const auto run_at = [&](int row) {
-        return run<shape::length>(start + (row * Block::tile_threads + threadIdx.x) * shape::length,
-                                  start + begin, start + end);
+        return run<shape::length>::at(start, (row * Block::tile_threads + threadIdx.x) * shape::length, begin,
+                                      end);
       };
       pack<value_of<In>, shape::length> values[rows];
 #pragma unroll
@@ -202,7 +167,7 @@ void ragged_reduce_transform(const ragged<Offsets>& arrays, In in, Out out, Op o
   using shape = fused_shape<Block, value_of<In>, T>;
   if (arrays.count == 0) return;
   tiling<Offsets> cuts(arrays, shape::size);
-  const workspace space(where, fused_mail<T>::needs(cuts.tiles, cuts.entries_wanted()));
+  const workspace space(where, fused_mail<T>::needs(cuts.tiles, cuts.hints_wanted()));
   launch_tiles(fused_kernel<Block, Offsets, In, Out, Op, T, Map>, {cuts.tiles, Block::threads}, cuts, space,
                where.stream, in, out, op, initial, map);
   if (arrays.total <= shape::capacity - shape::size) return;

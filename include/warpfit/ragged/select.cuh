@@ -54,15 +54,24 @@ __global__ __launch_bounds__(Block::threads,
   };
   __shared__ staged_type staged;
   __shared__ thread_note notes[Block::threads];
+  let_next_kernel_start();
+  if (cuts.post_hints()) return;
   auto tile = tile_by_ticket<Block::threads>(cuts, mail, in);
-  staged.begin_load(tile, in);
-  staged.finish_load();
-  if (tile.first > tile.last) return;
+  if (tile.index != 0 && tile.end == 0) return;
+  const auto find = [&] {
+    tile.find_ends();
+    tile.prefetch_offsets(4 * Block::threads);
+  };
+  staged.begin_copy(tile, in);
+  constexpr bool needs_arrays = std::is_invocable_v<Keep&, int, value_of<Offsets>, T&>;
+  if (needs_arrays) find();
+  finish_load_rows();
 
   const unsigned flags = keep_flags(tile, staged, keep);
   const prefix<int> kept = prefix_sum<Block::threads>(__popc(flags));
-  const look_back<count_type> chain(mail, tile.index, kept.total);
+  const look_back<count_type> chain(mail, cuts.tiles, tile.index, kept.total);
 
+  if (!needs_arrays) find();
   notes[threadIdx.x] = {flags, kept.before};
   __syncwarp();
   // Each warp closes the gaps in its own share, a few rows at a time: holding all would cost resident blocks.
@@ -70,18 +79,17 @@ __global__ __launch_bounds__(Block::threads,
   const int warp_before = __shfl_sync(all_lanes, kept.before, 0);
   const int warp_kept = __shfl_sync(all_lanes, kept.before + __popc(flags), warp_size - 1) - warp_before;
 #pragma unroll
-  for (int row = 0; row < items; row += staged_type::length) {
+  for (int row = 0; row < staged_type::packs; ++row) {
+    const unsigned index = (warp_index() * staged_type::packs + row) * warp_size + lane_index();
+    const thread_note note = notes[index / staged_type::packs];
+    const unsigned from_own = note.flags >> index % staged_type::packs * staged_type::length;
+    T* next = &staged.values[first + note.before - warp_before + __popc(note.flags) - __popc(from_own)];
     typename staged_type::pack_type own;
-    const auto place_at = [&](int index) { return first + (row + index) * warp_size + lane_index(); };
-#pragma unroll
-    for (int index = 0; index < staged_type::length; ++index) own.set(index, staged.values[place_at(index)]);
+    own.read(&staged.values[index * staged_type::length]);
     __syncwarp();
 #pragma unroll
-    for (int index = 0; index < staged_type::length; ++index) {
-      const thread_note note = notes[place_at(index) / items];
-      const unsigned up_to_own = note.flags << (warp_size - 1 - place_at(index) % items);
-      if (static_cast<int>(up_to_own) < 0)
-        staged.values[first + note.before - warp_before + __popc(up_to_own) - 1] = own.items[index];
+    for (int item = 0; item < staged_type::length; ++item) {
+      if (from_own >> item & 1) *next++ = own.items[item];
     }
   }
   auto add = [](count_type a, count_type b) { return a + b; };
@@ -109,6 +117,8 @@ __global__ __launch_bounds__(Block::threads,
 template <int Threads, class Offsets, class OutOffsets>
 __global__ __launch_bounds__(Threads) void select_crowds_kernel(tiling<Offsets> cuts,
                                                                 OutOffsets out_offsets) {
+  // One block always waits, so that this kernel does not end before the other.
+  if (blockIdx.x != 0 && !may_be_crowded(cuts, blockIdx.x)) return;
   wait_for_previous_kernel();
   visit_crowds<Threads>(cuts, blockIdx.x, [&](int array) {
     const int64_t offset = cuts.offset(array);
@@ -129,7 +139,7 @@ void ragged_select(const ragged<Offsets>& arrays, In in, Out out, OutOffsets out
     return check(cudaMemsetAsync(out_offsets, 0, sizeof(*out_offsets), where.stream),
                  "clear the first offset");
   tiling<Offsets> cuts(arrays, staged_tile<Block, T>::size);
-  const workspace space(where, look_back<count_of<Offsets>>::needs(cuts.tiles, cuts.entries_wanted()));
+  const workspace space(where, look_back<count_of<Offsets>>::needs(cuts.tiles, cuts.hints_wanted()));
   launch_tiles(select_kernel<Block, T, Offsets, In, Out, OutOffsets, Keep>, {cuts.tiles, Block::threads},
                cuts, space, where.stream, in, out, out_offsets, keep);
   if (const int64_t chunks = chunk_count(arrays.count); chunks != 0) {

@@ -40,7 +40,7 @@ struct add_exp_sums {
   template <class Real>
   __device__ exp_sum<Real> operator()(exp_sum<Real> a, exp_sum<Real> b) const {
     // Equal infinities have no difference.
-    const Real scale = decay(a.peak == b.peak ? 0 : -fabs(a.peak - b.peak));
+    const Real scale = decay(-fabs(a.peak == b.peak ? 0 : a.peak - b.peak));
     return a.peak < b.peak ? exp_sum<Real>(b.peak, fma(a.sum, scale, b.sum))
                            : exp_sum<Real>(a.peak, fma(b.sum, scale, a.sum));
   }

@@ -73,7 +73,7 @@ class sorter {
  public:
   explicit sorter(const ragged<Offsets>& arrays)
       : all_(arrays, shape::capacity,
-             uses_radix ? Block::threads * radix_rows<Block, Keys, Values> : shape::capacity) {}
+             uses_radix ? radix_piece<Block, Keys, Values>(arrays.total) : shape::capacity) {}
 
   std::size_t room() const {
     return scratch::room_for<count_type>(zeros()) + all_.room() +
@@ -94,8 +94,8 @@ class sorter {
     if constexpr (uses_radix) {
       const order_type order(given);
       sort_short_arrays(all_, job{all_.offsets, order, keys, values}, where.stream);
-      const tables own{all_.counters + counters, cleared + counters + tables::passes,
-                       memory.take<std::uint64_t>(chain_words())};
+      const tables own{all_.counters + counters, all_.counters + counters + tables::passes,
+                       cleared + counters + 2 * tables::passes, memory.take<std::uint64_t>(chain_words())};
       if (all_.most_long() != 0)
         radix_sort<Block>(all_, own, ordered_bits<key>(given), keys, values, where.stream);
     } else {
@@ -107,7 +107,7 @@ class sorter {
 
  private:
   int64_t zeros() const {
-    return counters + (uses_radix ? tables::passes * (1 + all_.most_long() * radix) : 0);
+    return counters + (uses_radix ? tables::passes * (2 + all_.most_long() * radix) : 0);
   }
   int64_t chain_words() const { return uses_radix ? all_.most_pieces() * radix : 0; }
   int64_t spare_count() const { return all_.most_long() == 0 ? 0 : all_.total; }

@@ -1,24 +1,9 @@
 #pragma once
 
-#include <cuda_pipeline.h>
-
 #include "owners.cuh"
+#include "rows.cuh"
 
 namespace warpfit::detail {
-
-// A warp writes those of its `Items` a thread whose places lie from `begin` to `end`.
-template <int Length, int Items, class T, class Out>
-__device__ void store_rows(const T* values, int64_t start, int begin, int end, Out out) {
-#pragma unroll
-  for (int row = 0; row < Items / Length; ++row) {
-    const int place = warp_index() * warp_size * Items + (row * warp_size + lane_index()) * Length;
-    pack<T, Length> own;
-    own.read(values + place);
-    run<Length> where(place, begin, end);
-    where.start += start;
-    where.template store<false>(out, [&](int index) { return own.items[index]; });
-  }
-}
 
 // A tile's elements in shared memory. Warps move them in rows, and each thread works on consecutive ones.
 template <class Block, class T>
@@ -39,16 +24,21 @@ struct staged_tile {
   __device__ void begin_load(Tile& tile, In in) {
     if constexpr (is_separate<In>) {
       load_separate(tile, in);
-    } else {
-      if (!copy_async(tile, in) && tile.begin < tile.end) copy(tile, in);
+    } else if constexpr (is_plain_memory<In>) {
+      begin_copy(tile, in);
       tile.find_arrays();
+    } else {
+      // An iterator's loads hold up their thread, so the offsets must be on their way first.
+      tile.prefetch_elements(in);
+      tile.find_ends();
+      tile.prefetch_offsets();
+      begin_copy(tile, in);
     }
   }
 
-  // Is a barrier.
-  __device__ void finish_load() {
-    __pipeline_wait_prior(0);
-    __syncthreads();
+  template <class Tile, class In>
+  __device__ void begin_copy(const Tile& tile, In in) {
+    if (tile.begin < tile.end) begin_load_rows<items>(in, tile.start, tile.begin, tile.end, &values[0]);
   }
 
   template <class Tile, class Out>
@@ -66,43 +56,9 @@ struct staged_tile {
     }
   }
 
-  slots<T, size, vector_bytes> values;
+  slots<T, size, line_bytes> values;
 
  private:
-  template <class Tile, class In>
-  __device__ bool copy_async(const Tile& tile, In in) {
-    if constexpr (is_plain_memory<In> && std::is_same_v<value_of<In>, T> && pack_type::word_bytes >= 4) {
-      if (!tile.is_whole() || !pack_type::is_aligned(in + tile.start)) return false;
-      using word = typename pack_type::word;
-#pragma unroll
-      for (int row = 0; row < packs * pack_type::word_count; ++row) {
-        const int index = row * threads + threadIdx.x;
-        __pipeline_memcpy_async(reinterpret_cast<word*>(&values[0]) + index,
-                                reinterpret_cast<const word*>(in + tile.start) + index, sizeof(word));
-      }
-      __pipeline_commit();
-      return true;
-    } else {
-      return false;
-    }
-  }
-
-  // Places with no element repeat one, so that the operator never sees a value that is none.
-  template <class Tile, class In>
-  __device__ void copy(const Tile& tile, In in) {
-    const int first = warp_index() * items * warp_size + lane_index();
-    const auto copy_rows = [&](auto index_in) {
-#pragma unroll
-      for (int row = 0; row < items; ++row) {
-        const value_of<In> value = in[index_in(row)];
-        values[first + row * warp_size] = static_cast<T>(value);
-      }
-    };
-    if (tile.is_whole()) return copy_rows([&](int row) { return tile.start + first + row * warp_size; });
-    copy_rows(
-        [&](int row) { return tile.start + max(tile.begin, min(first + row * warp_size, tile.end - 1)); });
-  }
-
   template <class Tile, class In>
   __device__ void load_separate(Tile& tile, In in) {
     owners<threads, size> map(size);

@@ -21,7 +21,7 @@ struct tile_scan : staged_tile<Block, T>, thread_scan<Block::threads, T> {
     heads_.clear();
     this->begin_load(tile, in);
     heads_.mark(tile);
-    this->finish_load();
+    finish_load_rows();
   }
 
   // Calls step(item, is a head, element) on this thread's elements in order. `Rewrites` keeps what it
@@ -49,6 +49,17 @@ struct tile_scan : staged_tile<Block, T>, thread_scan<Block::threads, T> {
       running.set(0, element);
     });
     this->scan(running.items[0], heads_.own() != 0, op);
+  }
+
+  // The last element of each array in the tile becomes the fold of its part there. Is a barrier.
+  template <class Op>
+  __device__ void fold_arrays(Op& op) {
+    scan_threads<true>(op);
+    if (const unsigned ends = heads_.own_ends(); ends != 0 && threadIdx.x > 0 && (heads_.own() & 1) == 0) {
+      T& last = this->values[threadIdx.x * items + __ffs(ends) - 1];
+      last = op(this->open_after(threadIdx.x - 1, op).value, last);
+    }
+    __syncthreads();
   }
 
  private:

@@ -44,9 +44,13 @@ __device__ int arrays_ended_near(Offsets offsets, int64_t position, unsigned gue
   return arrays_ended_by<Lanes>(offsets, position, ended == 0 ? 0 : low, ended == Lanes ? count : beyond - 1);
 }
 
+// Where each tile's first array comes from: a kept plan, or else a search. Many arrays make that slow, so the
+// first blocks of the launch then search for all later tiles and post hints. A tile whose hint has not come
+// searches for itself, so nothing depends on the order of blocks.
 template <class Offsets>
 struct tiling {
   using index_type = value_of<Offsets>;
+  static constexpr int hint_lanes = tuning::lanes_a_planning_search;
 
   tiling(const ragged<Offsets>& arrays, int size)
       : offsets(arrays.offsets),
@@ -55,16 +59,34 @@ struct tiling {
         total(arrays.total),
         tiles(tile_count(arrays.total, size)),
         arrays_an_element(count / std::max(1.0, static_cast<double>(total))),
-        firsts(arrays.planned),
-        stride(firsts != nullptr ? size / granule : 1),
-        last_entry(firsts != nullptr ? tile_count(arrays.total, granule) : tiles),
-        wants_plan(firsts == nullptr && count > tuning::most_arrays_unplanned &&
-                   arrays.total > tuning::most_elements_unplanned) {}
+        planned(arrays.planned),
+        last_planned(tile_count(arrays.total, granule)),
+        first_hinted(tuning::most_elements_unplanned / size) {}
 
-  int64_t entries_wanted() const { return wants_plan ? tiles + 1 : 0; }
+  // Also for the end of the last tile.
+  int64_t hints_wanted() const {
+    return planned == nullptr && count > tuning::most_arrays_unplanned &&
+                   total > tuning::most_elements_unplanned
+               ? tiles + 1 - first_hinted
+               : 0;
+  }
 
   __device__ int64_t offset(int array) const { return static_cast<int64_t>(offsets[array]); }
   __device__ int64_t origin() const { return offset(0) & -int64_t{granule}; }
+
+  // Starts each kernel. True if this block has posted hints, and has no tile.
+  __device__ bool post_hints() const {
+    if (blockIdx.x >= planners) return false;
+    const int64_t entry = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / hint_lanes;
+    if (first_hinted + entry > tiles) return true;
+    const int first = search_first<hint_lanes>(first_hinted + entry);
+    hints.open();
+    if (threadIdx.x % hint_lanes == 0) hints.post(entry, first);
+    return true;
+  }
+
+  // This block's number among the others.
+  __device__ unsigned block() const { return blockIdx.x - planners; }
 
   // The first array that has not ended when a tile starts. Tile 0 also gets the empty arrays before it.
   template <int Lanes>
@@ -75,11 +97,15 @@ struct tiling {
     return arrays_ended_near<Lanes>(offsets, position, static_cast<unsigned>(guess), count);
   }
 
-  // The same for a whole warp, from the plan where one is ready.
+  // The same for a whole warp, without a search where it can.
   __device__ int first_of(int64_t tile) const {
-    if (firsts == nullptr || tile < unplanned_tiles) return search_first<warp_size>(tile);
-    wait_for_previous_kernel();
-    return firsts[min(tile * stride, last_entry)];
+    if (planned != nullptr) return planned[min(tile * (size / granule), last_planned)];
+    if (planners != 0 && tile >= first_hinted) {
+      int first = 0;
+      hints.open();
+      if (__all_sync(all_lanes, hints.try_read(tile - first_hinted, first))) return first;
+    }
+    return search_first<warp_size>(tile);
   }
 
   Offsets offsets;
@@ -88,44 +114,21 @@ struct tiling {
   int64_t total;
   int64_t tiles;
   double arrays_an_element;
-  const int* firsts;  // null where blocks search for themselves
-  int stride;
-  int64_t last_entry;
-  bool wants_plan;
-  int unplanned_tiles = 0;  // search for themselves while the plan is being made
+  const int* planned;  // for each granule
+  int64_t last_planned;
+  int first_hinted;  // earlier tiles start before a hint could come
+  unsigned planners = 0;
+  mailbox hints{};
 };
 
-inline constexpr int planning_threads = 128;
-
-template <class Offsets>
-__global__ void prepare_kernel(tiling<Offsets> cuts, int* firsts, std::uint64_t* zeros, int64_t zero_count) {
-  let_next_kernel_start();
-  const int64_t thread = int64_t{blockIdx.x} * planning_threads + threadIdx.x;
-  if (thread < zero_count) zeros[thread] = 0;
-  constexpr int lanes = tuning::lanes_a_planning_search;
-  if (firsts == nullptr || thread / lanes > cuts.tiles) return;
-  const int first = cuts.template search_first<lanes>(thread / lanes);
-  if (thread % lanes == 0) firsts[thread / lanes] = first;
-}
-
-// Fills `firsts` and clears `zeros`, where they are given. True if that took a kernel.
-template <class Offsets>
-bool prepare(tiling<Offsets>& cuts, int* firsts, cudaStream_t stream, std::uint64_t* zeros = nullptr,
-             int64_t zero_count = 0) {
-  const int64_t searchers = firsts != nullptr ? (cuts.tiles + 1) * tuning::lanes_a_planning_search : 0;
-  const int64_t blocks = divide_up(std::max(searchers, zero_count), planning_threads);
-  if (blocks == 0) return false;
-  launch(prepare_kernel<Offsets>, {blocks, planning_threads}, stream, cuts, firsts, zeros, zero_count);
-  if (firsts != nullptr) cuts.firsts = firsts;
-  return true;
-}
-
-// Launches kernel(cuts, mailbox, arguments...) after whatever prepares the two.
+// Launches kernel(cuts, mailbox, arguments...).
 template <class Offsets, class... Parameters, class... Arguments>
 void launch_tiles(void (*kernel)(Parameters...), shape size, tiling<Offsets>& cuts, const workspace& space,
                   cudaStream_t stream, const Arguments&... arguments) {
-  size.starts_early = prepare(cuts, space.firsts, stream, space.mail.words, space.zeros);
-  if (space.firsts != nullptr) cuts.unplanned_tiles = tuning::most_elements_unplanned / cuts.size;
+  cuts.hints = space.hints;
+  cuts.planners = static_cast<unsigned>(divide_up(space.hint_count * cuts.hint_lanes, size.threads));
+  size.blocks += cuts.planners;
+  size.starts_early = space.begin_clearing(stream);
   launch(kernel, size, stream, cuts, space.mail, arguments...);
 }
 

@@ -138,8 +138,8 @@ class top_k_finder {
   // Longer pieces sort less often, but there must be enough to fill the GPU.
   top_k_finder(const ragged<Offsets>& arrays, int k)
       : all_(arrays, std::min(2 * list::capacity, network_shape<Order>::capacity),
-             list::batch *
-                 clamp(arrays.total / tuning::top_k_elements_in_flight, 1, tuning::most_batches_a_piece)),
+             list::batch * clamp(arrays.total / tuning::top_k_elements_in_flight,
+                                 tuning::least_batches_a_piece, tuning::most_batches_a_piece)),
         k_(k) {}
 
   std::size_t room() const {

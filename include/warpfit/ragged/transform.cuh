@@ -67,7 +67,8 @@ __global__ __launch_bounds__(Block::threads) void ragged_transform_kernel(
     tiling<Offsets> cuts, mailbox, transform_element<Inputs, Out, Op> job) {
   using strip_type = strip<Inputs, Out>;
   constexpr int rows = strips_a_thread<Block, strip_type>;
-  block_tile<Block::threads, Offsets> tile(cuts, blockIdx.x);
+  if (cuts.post_hints()) return;
+  block_tile<Block::threads, Offsets> tile(cuts, cuts.block());
   const auto strip_at = [&](int row) {
     const int place = ((warp_index() * rows + row) * warp_size + lane_index()) * strip_type::length;
     return strip_type{job.in, job.out, {tile.start + place, tile.start + tile.begin, tile.start + tile.end}};
@@ -90,7 +91,7 @@ void ragged_transform(const ragged<Offsets>& arrays, cuda::std::tuple<Ins...> in
   } else if (arrays.count != 0) {
     using strip_type = strip<inputs_type, Out>;
     tiling<Offsets> cuts(arrays, Block::threads * strips_a_thread<Block, strip_type> * strip_type::length);
-    const workspace space(where, {0, 0, cuts.entries_wanted()});
+    const workspace space(where, {0, 0, cuts.hints_wanted()});
     launch_tiles(ragged_transform_kernel<Block, Offsets, inputs_type, Out, Op>, {cuts.tiles, Block::threads},
                  cuts, space, where.stream, job);
   }

@@ -5,38 +5,49 @@
 
 namespace warpfit::detail {
 
-// The little memory that a tiled call needs: a mailbox, and the first array of each tile. Allocating and
-// clearing it would outlast a small call, so the first few streams keep theirs from call to call.
+template <int Threads>
+__global__ void clear_kernel(std::uint64_t* words, int64_t count) {
+  let_next_kernel_start();
+  if (const int64_t index = int64_t{blockIdx.x} * Threads + threadIdx.x; index < count) words[index] = 0;
+}
+
+// The little memory that a tiled call needs: a mailbox, and a second one for hints. Allocating and clearing
+// it would outlast a small call, so the first few streams keep theirs from call to call.
 class workspace {
  public:
   struct needs {
     int64_t counters = 0;
     int64_t words = 0;
-    int64_t firsts = 0;
+    int64_t hints = 0;
 
     // Counters follow the words, so that one pass clears both.
-    int64_t zeros() const { return words + divide_up(counters, 2); }
-    std::size_t room() const {
-      return scratch::room_for<std::uint64_t>(zeros()) + scratch::room_for<int>(firsts);
-    }
+    int64_t zeros() const { return words + hints + divide_up(counters, 2); }
+    std::size_t room() const { return scratch::room_for<std::uint64_t>(zeros()); }
   };
 
-  workspace(const execution& where, const needs& wanted) {
+  workspace(const execution& where, const needs& wanted) : hint_count(wanted.hints) {
     if (wanted.room() == 0) return;
     if (!borrow(where, wanted)) {
       memory_ = scratch(where, wanted.room());
       lay_out(memory_.take<std::uint64_t>(wanted.zeros()), wanted);
-      firsts = memory_.take<int>(wanted.firsts);
-      zeros = wanted.zeros();
+      zeros_ = wanted.zeros();
       mail.epoch = 1;
-      mail.is_being_cleared = zeros != 0;
+      mail.is_being_cleared = true;
     }
-    if (wanted.firsts == 0) firsts = nullptr;
+    hints = mail.after(wanted.words);
+  }
+
+  // True if that took a kernel, which the next may overlap.
+  template <int Threads = 256>
+  bool begin_clearing(cudaStream_t stream) const {
+    if (zeros_ != 0)
+      launch(clear_kernel<Threads>, {divide_up(zeros_, Threads), Threads}, stream, mail.words, zeros_);
+    return zeros_ != 0;
   }
 
   mailbox mail{};
-  int* firsts = nullptr;
-  int64_t zeros = 0;  // of the words from mail.words on, which the call must clear first
+  mailbox hints{};
+  int64_t hint_count;
 
  private:
   struct kept {
@@ -58,9 +69,8 @@ class workspace {
   }
 
   bool borrow(const execution& where, const needs& wanted) {
-    constexpr needs most{1 << 16, 1 << 17, 1 << 16};
-    if (wanted.counters > most.counters || wanted.words > most.words || wanted.firsts > most.firsts)
-      return false;
+    constexpr needs most{1 << 16, 5 << 15};
+    if (wanted.counters > most.counters || wanted.words + wanted.hints > most.words) return false;
     kept* const own = where.supplies_memory || is_capturing(where.stream) ? nullptr : kept_by(where.stream);
     if (own == nullptr) return false;
     // Another thread's launches on this stream must not come between this call's.
@@ -74,16 +84,16 @@ class workspace {
       own->epoch = 1;
     }
     lay_out(own->memory, most);
-    firsts = reinterpret_cast<int*>(own->memory + most.zeros());
     mail.epoch = own->epoch++;
     return true;
   }
 
   void lay_out(std::uint64_t* words, const needs& sizes) {
     mail.words = words;
-    mail.counters = reinterpret_cast<unsigned*>(words + sizes.words);
+    mail.counters = reinterpret_cast<unsigned*>(words + sizes.words + sizes.hints);
   }
 
+  int64_t zeros_ = 0;  // how many words the call must clear first
   scratch memory_;
   std::unique_lock<std::mutex> lock_;
 };

@@ -91,6 +91,7 @@ struct radix_tables {
   __device__ count_type* histogram(int slot) const { return histograms + int64_t{slot} * passes * radix; }
 
   unsigned* tickets;       // one for each pass, from 0
+  unsigned* finished;      // how many pieces each pass has written, from 0
   count_type* histograms;  // one for each long array and pass, from 0
   std::uint64_t* chains;
 };
@@ -138,6 +139,17 @@ template <class Block, class Keys, class Values>
 inline constexpr int radix_rows = clamp(Block::items * 4 / (std::max(Keys::bytes, 4) + Values::bytes), 1,
                                         Block::items);
 
+// How many rows have no branch between them.
+inline constexpr int radix_batch = 4;
+
+// Only an array's last piece may need padding, so a half must be whole batches.
+template <class Block, class Keys, class Values>
+int radix_piece(int64_t total) {
+  constexpr int rows = radix_rows<Block, Keys, Values>;
+  constexpr bool can_halve = Values::bytes == 0 && rows % (2 * radix_batch) == 0;
+  return Block::threads * (can_halve && total <= tuning::most_elements_in_half_pieces ? rows / 2 : rows);
+}
+
 // Plain inputs need no kernel of their own for the first pass.
 template <bool ReadsInput, class Buffers, class Offsets>
 __device__ auto source_of(const Buffers& data, int pass, const Offsets& offsets, int array) {
@@ -153,12 +165,13 @@ __device__ auto source_of(const Buffers& data, int pass, const Offsets& offsets,
 template <class Block, bool ReadsInput, class Bins, class Tables, class Order, class Keys, class Values>
 __global__ __launch_bounds__(Block::threads, blocks_an_sm<Block>) void radix_kernel(Bins all, Tables tables,
                                                                                     Order order, Keys keys,
-                                                                                    Values values, int pass) {
+                                                                                    Values values, int pass,
+                                                                                    int last_pass) {
   using bits_type = typename Order::bits;
   using count_type = typename Tables::count_type;
   constexpr int most_rows = radix_rows<Block, Keys, Values>;
   constexpr int warps = Block::threads / warp_size;
-  constexpr int batch = 4;  // rows with no branch between them
+  constexpr int batch = radix_batch;
   constexpr bool has_values = Values::bytes != 0;
   static_assert(Block::threads >= radix);
   __shared__ bits_type sorted_bits[Block::threads * most_rows];
@@ -166,18 +179,32 @@ __global__ __launch_bounds__(Block::threads, blocks_an_sm<Block>) void radix_ker
   __shared__ int places[warps][radix];  // first how many keys a warp has of a digit, then where the next goes
   __shared__ count_type shifts[radix];  // from a key's place in the piece to its rank in the array
   __shared__ unsigned ticket;
+  __shared__ unsigned written;  // pieces, by this block in this pass
   let_next_kernel_start();
   wait_for_previous_kernel();
   const unsigned piece_count = all.piece_count();
   if (blockIdx.x >= piece_count) return;
-  if (threadIdx.x == 0) ticket = atomicAdd(tables.tickets + pass, 1);
+  if (threadIdx.x == 0) ticket = atomicAdd(tables.tickets + pass, 1), written = 0;
   const bool has_digit = threadIdx.x < radix;
 
   while (true) {
     for (int digit = lane_index(); digit < radix; digit += warp_size) places[warp_index()][digit] = 0;
     __syncthreads();
     const unsigned current = ticket;
-    if (current >= piece_count) return;
+    if (current >= piece_count) {
+      if (pass == last_pass) return;
+      // Every piece is with a block that runs, so this wait ends, and it costs less than a launch.
+      __syncthreads();
+      if (threadIdx.x == 0) {
+        cuda::atomic_ref<unsigned, cuda::thread_scope_device> finished(tables.finished[pass]);
+        finished.fetch_add(written, cuda::memory_order_release);
+        while (finished.load(cuda::memory_order_acquire) != piece_count) continue;
+        written = 0;
+        ticket = atomicAdd(tables.tickets + pass + 1, 1);
+      }
+      ++pass;
+      continue;
+    }
     const piece part = all.pieces[current];
     const int size = all.size_of(part);
     const int rows = min(most_rows, static_cast<int>(divide_up(size, batch * Block::threads)) * batch);
@@ -274,7 +301,7 @@ __global__ __launch_bounds__(Block::threads, blocks_an_sm<Block>) void radix_ker
 #pragma unroll 4
       for (int row = 0; row * Block::threads + threadIdx.x < size; ++row) write(row);
     }
-    if (threadIdx.x == 0) ticket = next_ticket;
+    if (threadIdx.x == 0) ticket = next_ticket, ++written;
   }
 }
 
@@ -284,12 +311,13 @@ void radix_sort(const Bins& all, const Tables& tables, const Order& order, const
   const auto count = histogram_kernel<Block::threads, Bins, Tables, Order, decltype(keys.in)>;
   launch(count, strided(count, Block::threads, all.most_pieces(), 1), stream, all, tables, order, keys.in);
   constexpr bool is_plain = std::is_pointer_v<decltype(keys.in)> && std::is_pointer_v<decltype(values.in)>;
-  for (int pass = 0; pass < Tables::passes; ++pass) {
-    const auto kernel = pass == 0 ? radix_kernel<Block, !is_plain, Bins, Tables, Order, Keys, Values>
-                                  : radix_kernel<Block, false, Bins, Tables, Order, Keys, Values>;
+  const auto run_passes = [&](auto kernel, int first, int last) {
     launch(kernel, strided(kernel, Block::threads, all.most_pieces(), 1), stream, all, tables, order, keys,
-           values, pass);
-  }
+           values, first, last);
+  };
+  if constexpr (!is_plain) run_passes(radix_kernel<Block, true, Bins, Tables, Order, Keys, Values>, 0, 0);
+  run_passes(radix_kernel<Block, false, Bins, Tables, Order, Keys, Values>, is_plain ? 0 : 1,
+             Tables::passes - 1);
 }
 
 }  // namespace warpfit::detail
