@@ -44,7 +44,7 @@ inline constexpr int longest_piece = 1 << 13;
 // An item is four elements. The first `tile_threads` hold a tile, and the rest what its last array overhangs.
 struct reduce_transform : block<256, 7, 5> {
   static constexpr int tile_threads = 192;
-  static constexpr int rereading_blocks = 6;
+  using rereading = block<tile_threads, items, 6>;
 };
 
 inline constexpr int binning_threads = 512;

@@ -122,9 +122,10 @@ __global__ __launch_bounds__(
 
 // Reads the long arrays a second time. The last tiles come first, as L2 may still hold them.
 template <class Block, class T, class Offsets, class In, class Out, class Map>
-__global__ __launch_bounds__(Block::tile_threads,
-                             Block::rereading_blocks) void map_long_kernel(tiling<Offsets> cuts, mailbox mail,
-                                                                           In in, Out out, Map map) {
+__global__ __launch_bounds__(
+    Block::tile_threads, blocks_an_sm<typename Block::rereading>) void map_long_kernel(tiling<Offsets> cuts,
+                                                                                       mailbox mail, In in,
+                                                                                       Out out, Map map) {
   using shape = fused_shape<Block, value_of<In>, T>;
   constexpr int rows = shape::items / shape::length;
   wait_for_previous_kernel();

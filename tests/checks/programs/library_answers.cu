@@ -57,7 +57,7 @@ void show_result(const char* call, cublasStatus_t status, const T* result) {
 
 // D is 8 by 4, and its bias follows it.
 cublasStatus_t matmul(const float* a, const float* b, float* d, cublasLtEpilogue_t epilogue,
-                      cublasLtOrder_t order, int inner) {
+                      cublasLtOrder_t order, int inner, bool has_bias = true) {
   cublasLtHandle_t handle = nullptr;
   cublasLtMatmulDesc_t how = nullptr;
   cublasLtMatrixLayout_t layouts[3] = {};
@@ -69,7 +69,7 @@ cublasStatus_t matmul(const float* a, const float* b, float* d, cublasLtEpilogue
   cublasLtMatmulDescCreate(&how, CUBLAS_COMPUTE_32F, CUDA_R_32F);
   cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_TRANSA, &turned, sizeof turned);
   cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue);
-  cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
+  if (has_bias) cublasLtMatmulDescSetAttribute(how, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
   cublasLtMatrixLayoutCreate(&layouts[0], CUDA_R_32F, 12, 8, 16);
   cublasLtMatrixLayoutCreate(&layouts[1], CUDA_R_32F, inner, 4, 12);
   cublasLtMatrixLayoutCreate(&layouts[2], CUDA_R_32F, 8, 4, 12);
@@ -163,6 +163,11 @@ void linear_algebra() {
   SCALAR(int, cublasIdamin(h, 100, wide_a, 1, &result));
   SCALAR(int, cublasIsamax(h, 100, a, -1, &result));
   CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_ORDER_ROW, 12));
+  CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_ORDER_ROW, 12, false));
+  CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_RELU, CUBLASLT_ORDER_ROW, 12, false));
+  CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_BIAS, CUBLASLT_ORDER_ROW, 12));
+  CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_ORDER_COL, 12));
+  CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_BIAS, CUBLASLT_ORDER_COL, 12, false));
   CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_RELU_BIAS, CUBLASLT_ORDER_COL, 12));
   CALL(float, matmul(a, b, c, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_ORDER_COL, 8));
   cublasSetPointerMode(h, CUBLAS_POINTER_MODE_DEVICE);
