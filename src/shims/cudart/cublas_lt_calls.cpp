@@ -87,6 +87,18 @@ bool can_run(const Attributes& how, const std::array<Attributes, 4>& layouts) {
          });
 }
 
+void validate_bias(const Attributes& how, const Attributes& result) {
+  const bool is_added = (how[Matmul::epilogue] & adds_bias) != 0;
+  if (is_added != (how.pointer(Matmul::bias) != nullptr))
+    throw Rejection{invalid_value,
+                    is_added ? "its epilogue adds a bias, but it has no pointer to one"
+                             : "it has a pointer to a bias, but its epilogue adds none",
+                    "set CUBLASLT_MATMUL_DESC_BIAS_POINTER exactly where the epilogue has a bias"};
+  if (is_added && result[Layout::order] == 1)
+    throw Rejection{not_supported, "a bias cannot be added to a D that is stored by rows",
+                    "compute the transposed product, with matrices that are stored by columns"};
+}
+
 numerics::Epilogue epilogue_of(CallMemory& memory, const Attributes& how, const Matrix& result,
                                std::int64_t index) {
   const std::int64_t parts = how[Matmul::epilogue];
@@ -202,6 +214,7 @@ WARPFIT_EXPORT int cublasLtMatmul(void* handle, void* descriptor, const void* gi
     if (!has_sides(1, k, n) || !has_sides(2, m, n) || !has_sides(3, m, n))
       throw Rejection{invalid_value, "the sizes of its matrices do not fit each other",
                       "a layout gives the sizes as they are stored, before any transposition"};
+    validate_bias(how, layouts[3]);
     const Number scalar = *number_of(static_cast<int>(how[Matmul::scale_type]));
     const Scalar alpha("alpha", given_alpha, scalar, how[Matmul::pointer_mode] != 0);
     const Scalar beta("beta", given_beta, scalar, how[Matmul::pointer_mode] != 0);
