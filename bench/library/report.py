@@ -108,7 +108,9 @@ def show_ragged(results: pd.DataFrame) -> None:
         name: all_times[job][ours] / all_times[job].filter(others).min(axis=1)
         for name, (job, ours, others) in RATIOS.items()
     }
-    ratios["`top_k` / `sort` with values"] = all_times["top_k"]["top 32"] / all_times["sort"]["sort with values"]
+    ratios["`top_k` / `sort` with values"] = (
+        all_times["top_k"]["top 32"] / all_times["sort"]["sort with values"]
+    )
     show(pd.DataFrame(ratios).T.rename_axis("ratio"))
     tables = {}
     for job, times in all_times.items():

@@ -22,6 +22,12 @@ __global__ void copied(int* out) {
   own.sums[threadIdx.x] = 1;
   out[threadIdx.x] = own.sums[0] + own.sums[1];
 }
+#include <mma.h>
+__global__ void tiled(float* out) {
+  nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> tile;
+  nvcuda::wmma::fill_fragment(tile, 1.F);
+  nvcuda::wmma::store_matrix_sync(out, tile, 16, nvcuda::wmma::mem_row_major);
+}
 )";
 
 TEST(Advice, NamesTheCauseThatTheEvidenceShows) {
@@ -31,7 +37,7 @@ TEST(Advice, NamesTheCauseThatTheEvidenceShows) {
       "32>>>(zeros<char>(128));"
       "wild<<<1, 1>>>(0x3f800000); rows<<<64, 2000>>>(zeros<int>(1), 2000); sized<<<2, "
       "64>>>(zeros<float>(90), 90);"
-      "copied<<<1, 2>>>(zeros<int>(2))";
+      "copied<<<1, 2>>>(zeros<int>(2)); tiled<<<1, 32>>>(zeros<float>(200))";
   const json report =
       warpfit_json({"check", folder.write("kernels.cuh", misleading), "--launch", launches}, 1);
   Words told;
@@ -39,11 +45,12 @@ TEST(Advice, NamesTheCauseThatTheEvidenceShows) {
     for (const json& finding : launch.at("findings"))
       told.push_back(finding.value("message", "") + ": " + finding.value("fix", ""));
   }
-  EXPECT_THAT(told, testing::ElementsAre(
-                        HasSubstr("never reads threadIdx.y"), HasSubstr("line 5 lets its bound in"),
-                        HasSubstr("not a multiple of 4"), HasSubstr("belongs to no buffer"),
-                        HasSubstr("keep the block at a fixed size"), HasSubstr("guard the index with `n`"),
-                        HasSubstr("`own` is each thread's own copy")));
+  EXPECT_THAT(told,
+              testing::ElementsAre(
+                  HasSubstr("never reads threadIdx.y"), HasSubstr("line 5 lets its bound in"),
+                  HasSubstr("not a multiple of 4"), HasSubstr("belongs to no buffer"),
+                  HasSubstr("keep the block at a fixed size"), HasSubstr("guard the index with `n`"),
+                  HasSubstr("`own` is each thread's own copy"), HasSubstr("pad the matrix to whole tiles")));
 }
 
 TEST(Advice, BlamesTheGridOnlyWhereItIsShort) {

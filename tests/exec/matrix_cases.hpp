@@ -103,24 +103,26 @@ inline void add_wmma_cases(std::vector<MatrixCase>& cases) {
       const std::string stride = words[3] == "f64"                        ? ", 12;"
                                  : words[3] == "bf16" || words[3] == "b1" ? ";"
                                                                           : ", 32;";
-      cases.push_back(
-          {(is_store ? "wmma.store." : "wmma.load.") + form,
-           (is_store ? "wmma.store." + rest + " [at], C" : "wmma.load." + rest + " D, [at]") + stride,
-           is_store ? Fragment{} : fragment,
-           {},
-           {},
-           is_store ? fragment : Fragment{},
-           "b32",
-           16384});
+      const std::string name = is_store ? "wmma.store." : "wmma.load.";
+      const std::string operands = (is_store ? " [at], C" : " D, [at]") + stride;
+      cases.push_back({name + form,
+                       (name + rest).append(operands),
+                       is_store ? Fragment{} : fragment,
+                       {},
+                       {},
+                       is_store ? fragment : Fragment{},
+                       "b32",
+                       16384});
     }
   }
   // The shape, the layouts, the types of D, A and C, and the end of the spelling.
+  const char* const of_bytes =
+      "{m16n16k16,m8n32k16,m32n8k16}.{row.col,col.row}.s32.{s8.s32.s32.s8.s8,u8.s32.s32.u8.u8}.s32{,."
+      "satfinite}";
   for (const char* pattern :
        {"{m16n16k16,m8n32k16,m32n8k16}.{row.col,col.row}.{f32.f16.f32.f32.f32,f16.f16.f16.f16.f16}",
         "m16n16k16.{row.row,col.col}.{f32.f16.f16.f32.f16,f16.f16.f32.f16.f32}",
-        "{m16n16k16,m8n32k16,m32n8k16}.{row.col,col.row}.f32.bf16.f32.f32.bf16.bf16.f32",
-        "{m16n16k16,m8n32k16,m32n8k16}.{row.col,col.row}.s32.{s8.s32.s32.s8.s8,u8.s32.s32.u8.u8}.s32{,."
-        "satfinite}",
+        "{m16n16k16,m8n32k16,m32n8k16}.{row.col,col.row}.f32.bf16.f32.f32.bf16.bf16.f32", of_bytes,
         "m16n16k8.{row.col,col.row}.f32.tf32.f32.f32.tf32.tf32.f32",
         "m8n8k32.row.col.s32.s4.s32.s32.s4.s4.s32", "m8n8k128.row.col.s32.b1.s32.xor.popc.s32.b1.b1.s32",
         "m8n8k4.{row.col,col.row}.f64.f64.f64.{,rz.}f64.f64.f64.f64"}) {
@@ -303,9 +305,9 @@ inline std::uint64_t matrix_word(const std::string& type, std::size_t block, boo
 }
 
 inline std::vector<std::uint64_t> operands_of(const MatrixCase& test) {
-  std::vector<std::uint64_t> words;
-  for (std::size_t word = 0; word < test.words(0); ++word)
-    words.push_back(matrix_word(test.tile_type, 8 * word / test.tile_bytes, false, mix(word + 1)));
+  std::vector<std::uint64_t> words(test.words(0));
+  for (std::size_t word = 0; word < words.size(); ++word)
+    words[word] = matrix_word(test.tile_type, 8 * word / test.tile_bytes, false, mix(word + 1));
   for (const Fragment* fragment : {&test.a, &test.b, &test.c}) {
     for (std::size_t word = 0; word < fragment->registers * matrix_threads; ++word)
       words.push_back(matrix_word(fragment->type, word % matrix_threads / matrix_block, fragment == &test.c,

@@ -52,6 +52,14 @@ int length_parameter(const exec::Block& block, const exec::Warp& warp, const exe
   return found.size() == 1 ? found[0] : -1;
 }
 
+// A wmma load or store runs as plain accesses, which follow the op that locates them.
+bool moves_fragment(const exec::Program& program, const exec::Op& op) {
+  return std::ranges::any_of(program.ops, [&](const exec::Op& other) {
+    return other.action == exec::Action::locate && other.source->ordinal == op.source->ordinal &&
+           other.source->spelling.name() == "wmma";
+  });
+}
+
 std::string fix_for_dynamic_shared(const exec::Job& job, std::uint32_t element) {
   const std::uint64_t threads = volume(job.shape.block);
   if (job.shape.shared_bytes == 0)
@@ -121,6 +129,8 @@ Message Bounds::word_overrun(const exec::Warp& warp, const exec::Access& access)
   } else if (offset < region.bytes && access.bytes <= region.bytes - offset) {
     text.message = name.title() + ", which cannot be changed in that way";
     text.fix = "use shared or global memory";
+  } else if (!is_before && region.space == Space::global && moves_fragment(block_.program(), access.op)) {
+    text.fix = "pad the matrix to whole tiles, since a fragment cannot be loaded or stored in part";
   } else if (const int line = region.bytes == 0 ? 0 : line_of_inclusive_bound(access); line != 0) {
     text.fix = fmt::format(
         "the index is just one too large, and the test on line {} lets its bound in: use < for <=, or >= for "
