@@ -26,6 +26,9 @@ target_link_libraries(warpfit_support PUBLIC Boost::headers Threads::Threads)
 # What is installed must need no libfmt. A sanitized build is not installed, and is spared compiling it in each target.
 if(WARPFIT_SANITIZE)
   target_link_libraries(warpfit_support PUBLIC fmt::fmt)
+  # Each command hashes the toolkit's headers, which takes Boost's code seconds when it is sanitized.
+  set_source_files_properties(support/digest.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                            COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 else()
   target_link_libraries(warpfit_support PUBLIC fmt::fmt-header-only)
 endif()

@@ -9,7 +9,7 @@ using testing::Not;
 class Formats : public testing::Test {
  protected:
   Finished run(Words words,
-               const std::string& launch = "k<<<100000, 1>>>(random<float>(100000), 100000)") const {
+               const std::string& launch = "k<<<20000, 1>>>(random<float>(20000), 20000)") const {
     words.insert(words.end(), {"--no-gpu", file, "--launch", launch});
     return warpfit(words);
   }

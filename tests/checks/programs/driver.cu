@@ -21,6 +21,7 @@ CUmodule compile(int capability, std::string& symbol) {
   nvrtcCreateProgram(&program, "wrong", "wrong.cu", 0, nullptr, nullptr);
   assert(nvrtcCompileProgram(program, 2, options) == NVRTC_ERROR_COMPILATION);
   assert(nvrtcGetProgramLogSize(program, &bytes) == NVRTC_SUCCESS && bytes > 1);
+  nvrtcDestroyProgram(&program);
   nvrtcCreateProgram(&program, source, "add.cu", 0, nullptr, nullptr);
   nvrtcAddNameExpression(program, "add<int>");
   assert(nvrtcCompileProgram(program, 2, options) == NVRTC_SUCCESS);
