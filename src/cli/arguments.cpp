@@ -172,6 +172,7 @@ void add_commands(CLI::App& app, Options& options) {
           ->footer(with_targets(R"(  warpfit explain app.cu --device rtx4090 --html report.html
   warpfit explain -- ./app)"));
   add_device_options(*explain, options);
+  explain->add_flag("--no-sampling", options.no_sampling, "Run every block of every launch, however long");
   explain->add_flag("--verbose", options.verbose, "Show every launch, finding and source line");
   add_report_options(*explain, options);
 

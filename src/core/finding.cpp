@@ -39,9 +39,10 @@ constexpr auto id_names = std::to_array<std::string_view>({"invalid-launch",
                                                            "spills",
                                                            "launch-bounds-ignored",
                                                            "atomic-contention",
-                                                           "double-precision"});
+                                                           "double-precision",
+                                                           "transfer-bound"});
 
-static_assert(id_names.size() == static_cast<std::size_t>(FindingId::double_precision) + 1);
+static_assert(id_names.size() == static_cast<std::size_t>(FindingId::transfer_bound) + 1);
 
 }  // namespace
 

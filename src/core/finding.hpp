@@ -48,6 +48,7 @@ enum class FindingId : std::uint8_t {
   launch_bounds_ignored,
   atomic_contention,
   double_precision,
+  transfer_bound,
 };
 
 // "out-of-bounds".

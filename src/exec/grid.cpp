@@ -71,8 +71,11 @@ class GridRun {
     std::uint64_t size = first_batch;
     for (std::uint64_t first = 0; first < count_; first += size, size = std::min(2 * size, largest_batch)) {
       if (first != 0 && factory_.has_seen_enough(outcome_.thread_instructions)) return;
+      if (first != 0 && job_.goes_on && !job_.goes_on(outcome_.blocks_run, outcome_.warp_instructions))
+        return;
       const std::uint64_t end = std::min(first + size, count_);
-      const bool is_worth_it = first != 0 && warp_instructions_ / first * (end - first) >= worth_threads;
+      const bool is_worth_it =
+          first != 0 && outcome_.warp_instructions / first * (end - first) >= worth_threads;
       if (may_share_ && is_worth_it) {
         run_side_by_side(first, end);
       } else {
@@ -98,7 +101,7 @@ class GridRun {
     for (Block& block : cluster.blocks()) {
       ++outcome_.blocks_run;
       outcome_.thread_instructions += block.thread_instructions();
-      warp_instructions_ += block.warp_instructions();
+      outcome_.warp_instructions += block.warp_instructions();
       if (std::string text = block.take_output(); !text.empty()) outputs_[block.rank()] = std::move(text);
     }
   }
@@ -171,7 +174,6 @@ class GridRun {
   std::uint64_t count_;
   Outcome outcome_;
   std::mutex mutex_;
-  std::uint64_t warp_instructions_ = 0;
   std::map<std::uint64_t, std::string> outputs_;  // by rank
   std::vector<std::unique_ptr<Cluster>> spare_;
   Resident resident_;

@@ -9,6 +9,7 @@ namespace warpfit::exec {
 struct Outcome {
   std::uint64_t blocks_run = 0;  // to their end
   std::uint64_t thread_instructions = 0;
+  std::uint64_t warp_instructions = 0;
   std::optional<Stop> stop;
   std::string output;  // of printf
   std::vector<ChildLaunch> children;

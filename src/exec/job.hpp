@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/shape.hpp"
 #include "exec/journal.hpp"
 #include "exec/observer.hpp"
@@ -25,6 +27,8 @@ struct Job {
   Dim3 cluster{1, 1, 1};
   bool is_cluster_explicit = false;
   bool may_launch = false;  // the caller will run the kernel's own launches
+  // Asked between blocks, at points that do not depend on the number of cores.
+  std::function<bool(std::uint64_t blocks_run, std::uint64_t warp_instructions)> goes_on{};
 };
 
 // A launch that a kernel makes.

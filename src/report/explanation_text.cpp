@@ -56,6 +56,8 @@ std::string describe_explanation(const Report& report, const LaunchReport& entry
   if (is_counted) facts.push_back({"limit", describe_limits(explanation)});
   facts.push_back({"counts", is_counted ? describe_counts(explanation)
                                         : "none, since there is no PTX that the CPU can run"});
+  if (launch.totals.has_incomplete_data)
+    facts.push_back({"data", "incomplete, so counts that depend on its values may be off"});
   std::string text = format_table(facts, "<");
   if (explanation.losses.empty())
     text += is_counted ? "\n  Nothing costs it much.\n" : "\n  Its shape costs it little.\n";

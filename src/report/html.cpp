@@ -134,6 +134,7 @@ std::string escaped(const std::string& text) {
 
 std::string page(const std::string& verdict, const Report& report, const std::string& body) {
   std::string gaps;
+  if (report.is_sampled()) gaps = fmt::format(R"(<p class="gap">{}</p>)", escaped(describe_sampling(report)));
   for (const std::string& gap : notices_of(report).gaps)
     gaps += fmt::format(R"(<p class="gap">Incomplete: {}.</p>)", escaped(gap));
   return fmt::format(

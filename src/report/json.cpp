@@ -156,6 +156,10 @@ Json json_of(const Report& report, const LaunchReport& entry) {
     json["total_microseconds"] = totals.microseconds;
   }
   json.update({{"count", totals.count}, {"findings", Json::array()}});
+  if (report.is_sampled())
+    json["sampling"] = {{"skipped", totals.launches_skipped},
+                        {"partial", totals.launches_cut},
+                        {"incomplete_data", totals.has_incomplete_data}};
   if (!launch.label.empty()) json["values"] = launch.label;
   if (!launch.site.file.empty() || report.job == Job::check) json.update(json_of(launch.site));
   if (launch.has_more_shapes) json["more_shapes"] = true;

@@ -84,6 +84,17 @@ std::string describe_basis(const Report& report) {
                      report.job == Job::explain ? "; the costs are predicted" : "");
 }
 
+std::string describe_sampling(const Report& report) {
+  if (!report.is_sampled()) return "";
+  const Totals& totals = report.totals;
+  return fmt::format(
+      "The run was sampled: of {}, {} ran in full, {} in part and {} not at all. Where the program acts on "
+      "its "
+      "results, its launches may differ from these. --no-sampling runs everything.",
+      count_of(totals.count, "launch"), totals.count - totals.launches_cut - totals.launches_skipped,
+      totals.launches_cut, totals.launches_skipped);
+}
+
 const LaunchReport* leading_launch(const Report& report) {
   const auto leader = std::ranges::max_element(report.launches, {}, [](const LaunchReport& entry) {
     if (!entry.tuning || !entry.site) return -1.0;

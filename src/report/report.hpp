@@ -47,6 +47,9 @@ struct Report {
   std::size_t suppressed = 0;
   bool is_predicted = false;
   std::string log_tail{};  // of the program's output, where it failed
+  Totals totals{};         // of all its launches, whatever --kernel says
+
+  bool is_sampled() const { return totals.launches_skipped + totals.launches_cut != 0; }
 
   Patch patch{};
   Patch suggestion{};
@@ -75,6 +78,9 @@ std::string describe_exit(int exit_code);
 
 // "Measured on H100 (132 SMs)".
 std::string describe_basis(const Report& report);
+
+// What a sampled run left out, and what follows from that. Empty for any other.
+std::string describe_sampling(const Report& report);
 
 // The launch with the most to gain. Null where there is none.
 const LaunchReport* leading_launch(const Report& report);

@@ -250,6 +250,7 @@ std::string as_text(const Report& report, bool verbose) {
   text += is_check ? describe_coverage(report, verbose)
                    : describe_basis(report) + "\n" + describe_launches(report, verbose);
   text += describe_patches(report);
+  if (report.is_sampled()) text += "\n" + describe_sampling(report) + "\n";
   if (!report.log_tail.empty()) text += "\nThe program's output ends with:\n" + report.log_tail;
   for (const std::string& problem : report.problems)
     text += (is_check ? "Not checked in full: " : "\nIncomplete: ") + problem + ".\n";

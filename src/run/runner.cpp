@@ -90,6 +90,11 @@ Executable Runner::build_for_checks(const Sources& sources) const {
   return {sources, build_for_cpu(sources, capability(), Purpose::checking), {}};
 }
 
+std::string Runner::progress() const {
+  const std::string text = read_progress(directory_);
+  return text.empty() ? "running the program" : text;
+}
+
 void Runner::add_run(const std::vector<std::string>& arguments, const std::string& label,
                      const TraceRequest& request, double most_seconds, Trace& trace) {
   constexpr std::chrono::seconds patience_with_children(10);

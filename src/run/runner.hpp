@@ -38,6 +38,10 @@ class Runner {
   }
 
   void log_output() { output_ = ProgramOutput::log; }
+  bool logs_output() const { return output_ == ProgramOutput::log; }
+
+  // What the running program is doing. Any thread may ask.
+  std::string progress() const;
 
   // Only a build whose launches will be replayed needs its PTX. Several builds may run at once.
   Executable build(const Sources& sources, bool needs_ptx = true) const;

@@ -15,6 +15,8 @@
 
 namespace warpfit {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RepeatedCall, kind, site, count, bytes)
+
 namespace {
 
 using nlohmann::json;
@@ -23,6 +25,7 @@ using nlohmann::json;
 constexpr const char* failure_name = "failure";
 constexpr std::size_t failure_bytes = 1024;
 constexpr const char* records_name = "records.jsonl";
+constexpr const char* progress_name = "progress";
 
 struct StoredTotals {
   Totals totals{};
@@ -78,6 +81,7 @@ std::vector<Launch> read_records(const fs::path& directory, Run& run, std::vecto
   std::vector<Launch> launches;
   std::map<std::pair<std::string, std::size_t>, std::size_t> positions;
   std::map<std::string, bool> is_unfinished;
+  std::map<std::tuple<std::string, RepeatedCall::Kind, SourceLine>, RepeatedCall> repeated_calls;
   std::ifstream lines(directory / records_name);
   for (std::string line; std::getline(lines, line);) {
     if (line.empty()) continue;
@@ -91,6 +95,9 @@ std::vector<Launch> read_records(const fs::path& directory, Run& run, std::vecto
       (is_new ? launches.emplace_back() : launches[position->second]) = record.at("launch");
     } else if (record.contains("finding")) {
       merge_finding(run.findings, record.at("finding"));
+    } else if (record.contains("repeated")) {
+      const RepeatedCall call = record.at("repeated");
+      repeated_calls[{record.at("process"), call.kind, call.site}] = call;
     } else if (record.contains("calls_libraries")) {
       run.calls_libraries = true;
     } else if (record.contains("is_unfinished")) {
@@ -100,6 +107,7 @@ std::vector<Launch> read_records(const fs::path& directory, Run& run, std::vecto
       if (record.at("ends_program")) run.exit_code = 0;
     }
   }
+  for (const auto& [key, call] : repeated_calls) run.repeated_calls.push_back(call);
   for (const auto& [key, position] : positions)
     read_totals(directory / key.first, key.second, launches[position]);
   for (const auto& [process, has_more] : is_unfinished) {
@@ -147,12 +155,27 @@ void TraceWriter::add(const Finding& finding) const { append(directory_, {{"find
 
 void TraceWriter::note_library_call() const { append(directory_, {{"calls_libraries", true}}); }
 
+void TraceWriter::set(const RepeatedCall& call) const {
+  append(directory_, {{"process", process()}, {"repeated", call}});
+}
+
+// No result depends on it, so a failure is none.
+void TraceWriter::set_progress(const std::string& text) const {
+  put(log_directory(directory_) / progress_name, 0, 0, text + '\0');
+}
+
 void TraceWriter::add_problem(const std::string& problem, bool ends_program) const {
   append(directory_, {{"problem", problem}, {"ends_program", ends_program}});
 }
 
 void TraceWriter::set_unfinished(bool is_unfinished) const {
   append(directory_, {{"process", process()}, {"is_unfinished", is_unfinished}});
+}
+
+std::string read_progress(const fs::path& directory) {
+  std::string text;
+  std::getline(std::ifstream(log_directory(directory) / progress_name), text, '\0');
+  return text;
 }
 
 void collect_log(Trace& trace, Run run, std::vector<std::string> problems) {

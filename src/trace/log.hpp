@@ -33,6 +33,12 @@ class TraceWriter {
 
   void note_library_call() const;
 
+  // Replaces what this process last said of that line.
+  void set(const RepeatedCall& call) const;
+
+  // What the process is doing, in words for the user.
+  void set_progress(const std::string& text) const;
+
   // Something that keeps the trace from being complete. Where warpfit ends the program, its exit code says
   // nothing.
   void add_problem(const std::string& problem, bool ends_program = false) const;
@@ -47,6 +53,9 @@ class TraceWriter {
   std::int64_t started_;  // a process keeps its id across exec
   std::atomic<std::size_t> records_ = 0;
 };
+
+// The last that any process has said, or nothing.
+std::string read_progress(const fs::path& directory);
 
 // Moves the logs of a run's processes into the trace, with the launches in the order of their first record.
 void collect_log(Trace& trace, Run run, std::vector<std::string> problems);

@@ -19,8 +19,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CpuOptions, library_roots, suppressions, samp
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResources, symbol, resources, ptx_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeOverride, symbol, site, from, to)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TraceRequest, kernels, takes_snapshots, finds_sites, library_roots,
-                                   readback_store, disturbed_sites, overrides, checks, device, resources,
-                                   frame_sizes, cpu, restricted)
+                                   readback_store, disturbed_sites, overrides, checks, budget,
+                                   counts_transfers, device, resources, frame_sizes, cpu, restricted)
 
 Shape TraceRequest::shape_for(const std::string& symbol, const SourceLine& site, const Shape& own) const {
   for (const ShapeOverride& other : overrides) {

@@ -31,6 +31,8 @@ struct TraceRequest {
 
   // These are for the virtual GPU alone.
   bool checks = false;
+  std::uint64_t budget = 0;  // warp instructions, beyond which launches are sampled; 0 to run everything
+  bool counts_transfers = false;
   Device device{};
   std::vector<KernelResources> resources{};  // of the optimised build
   FrameSizes frame_sizes{};                  // likewise

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/repeated_call.hpp"
 #include "trace/capture.hpp"
 #include "trace/readbacks.hpp"
 
@@ -11,7 +12,8 @@ struct Run {
   int exit_code = 0;
   bool has_problems = false;
   std::vector<Finding> findings{};  // of the host's own calls
-  bool calls_libraries = false;     // and those calls were checked
+  bool calls_libraries = false;     // on the CPU, where those calls launch no kernel
+  std::vector<RepeatedCall> repeated_calls{};
 };
 
 // What a program did, on a GPU or on the CPU.

@@ -63,6 +63,7 @@ void VirtualGpu::finish() {
   if (owner != getpid() || (queue.is_empty() && !std::unique_lock(mutex, std::try_to_lock))) return;
   const Call call;
   failed_calls.report_all();
+  transfers.write_all();
   for (const Finding& finding : leaks.all()) log.add(finding);
   for (const Context& each : contexts) {
     if (Queue::host_function() == nullptr && !queue.wait_for(each.all_work, std::chrono::seconds(2)))

@@ -8,6 +8,8 @@
 #include "vgpu/launch_log.hpp"
 #include "vgpu/page_guard.hpp"
 #include "vgpu/queue.hpp"
+#include "vgpu/repeated_transfers.hpp"
+#include "vgpu/sampling.hpp"
 #include "vgpu/snapshots.hpp"
 #include "vgpu/stream.hpp"
 
@@ -55,6 +57,8 @@ struct VirtualGpu {
   exec::Memory memory;
   std::deque<Context> contexts;
   Snapshots snapshots;
+  Sampling sampling{request.budget};
+  RepeatedTransfers transfers{writer};
   Queue queue;
 
   checks::StreamRaces races;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <set>
 
@@ -32,6 +33,11 @@ class LaunchLog {
   // A call was skipped, or unknown values have reached the host. What that could cause is doubtful from now
   // on.
   void doubt_host() { doubts_host_ = true; }
+  bool doubts_host() const { return doubts_host_; }
+
+  void note_start() { ++launches_started_; }
+  // Before the launch's first blocks, and then as they end.
+  void show_progress(const std::string& kernel, std::uint64_t blocks_run, std::uint64_t blocks);
 
   // Of a call of the host's.
   void add(Finding finding);
@@ -68,6 +74,10 @@ class LaunchLog {
   std::vector<Finding> findings_;
   bool doubts_host_ = false;
   bool calls_libraries_ = false;
+  std::uint64_t launches_started_ = 0;
+  std::uint64_t blocks_run_ = 0;
+  std::chrono::steady_clock::time_point started_;
+  std::chrono::steady_clock::time_point shown_;
 };
 
 }  // namespace warpfit::vgpu

@@ -74,7 +74,8 @@ class GridWorkspace {
 void act_on_end(const KernelLaunch& launch, const exec::Outcome& outcome, std::uint64_t blocks,
                 bool is_doubtful) {
   std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout);
-  if (outcome.stop && gpu().request.checks && (outcome.stop->reason == Reason::unsupported || is_doubtful)) {
+  if (outcome.stop &&
+      (is_doubtful || (gpu().request.checks && outcome.stop->reason == Reason::unsupported))) {
     mark_outputs_unknown(launch);
   } else if (outcome.stop &&
              (outcome.stop->reason == Reason::assertion || outcome.stop->reason == Reason::trap)) {
@@ -108,28 +109,57 @@ std::vector<Argument> arguments_of(const KernelLaunch& launch) {
   return arguments;
 }
 
-LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, const exec::Job& job) {
+// Gives whether the launch has an entry for its shape alone.
+bool save_and_log(const KernelLaunch& launch, Launch record) {
+  VirtualGpu& state = gpu();
+  const std::vector<Argument> arguments = arguments_of(launch);
+  before_launch(record.symbol, record.site, arguments);
+  const bool wants_snapshot = state.request.takes_snapshots && is_wanted(*launch.kernel);
+  const bool is_saved = wants_snapshot && state.snapshots.consider(*launch.kernel, record, arguments);
+  if (wants_snapshot && !is_saved) record.skip_reason = state.snapshots.why_passed_over();
+  state.log.add(record, /*is_kept_apart=*/is_saved);
+  return is_saved;
+}
+
+LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job job) {
   VirtualGpu& state = gpu();
   follow_host_writes();
-  if (!state.request.checks) {
-    const std::vector<Argument> arguments = arguments_of(launch);
-    before_launch(record.symbol, record.site, arguments);
-    const bool wants_snapshot = state.request.takes_snapshots && is_wanted(*launch.kernel);
-    const bool is_saved = wants_snapshot && state.snapshots.consider(*launch.kernel, record, arguments);
-    if (wants_snapshot && !is_saved) record.skip_reason = state.snapshots.why_passed_over();
-    state.log.add(record, /*is_kept_apart=*/is_saved);
+  if (state.log.doubts_host() && state.sampling.note_launch_after_incomplete_readback())
+    end_program(
+        "the program was ended, since it may never stop on the incomplete results of a sampled run; "
+        "--no-sampling runs every block");
+  const bool is_doubtful = has_unknown_input(launch) || (state.sampling.is_on() && state.log.doubts_host());
+  const std::uint64_t allowance = state.sampling.allowance_for(record);
+  record.totals.launches_skipped = allowance == 0 ? 1 : 0;
+  record.totals.has_incomplete_data = state.sampling.is_first(record) && is_doubtful;
+  const bool is_kept_apart = !state.request.checks && save_and_log(launch, record);
+  if (allowance == 0) {
+    mark_outputs_unknown(launch);
+    return {};
   }
+
+  job.goes_on = [&, show = job.goes_on](std::uint64_t blocks_run, std::uint64_t instructions) {
+    return show(blocks_run, instructions) && fits(allowance, instructions, blocks_run, job.shape.blocks());
+  };
+  if (is_doubtful) job.instruction_limit = std::min(job.instruction_limit, allowance);
   exec::ObserverFactory nobody;
   const std::uint64_t device_bytes = state.memory.device_bytes();
   const exec::Outcome outcome = exec::run_grid(job, nobody);
+  // What it took to give up on a block is not counted in the outcome.
+  state.sampling.spend(outcome.stop ? allowance / 16 : outcome.warp_instructions);
   follow_heap(*launch.kernel, device_bytes);
   if (state.request.checks) std::ranges::for_each(state.memory.live_allocations(), mark_initialized);
-  if (outcome.stop)
+  const bool is_cut =
+      state.sampling.is_on() && (outcome.stop ? is_doubtful : outcome.blocks_run < job.shape.blocks());
+  if (is_cut) {
+    record.totals = {.launches_cut = 1};
+    state.log.add(record, is_kept_apart);
+  } else if (outcome.stop) {
     state.log.add_problem(
         fmt::format("{} did not run to its end; check it to see why", parse_signature(record.symbol).name));
-  const bool is_doubtful = has_unknown_input(launch);
-  if (is_doubtful) mark_outputs_unknown(launch);
-  act_on_end(launch, outcome, job.shape.blocks(), is_doubtful);
+  }
+  if (is_doubtful || is_cut) mark_outputs_unknown(launch);
+  act_on_end(launch, outcome, is_cut ? outcome.blocks_run : job.shape.blocks(), is_doubtful);
   return {outcome.children};
 }
 
@@ -191,11 +221,10 @@ bool depends_on_registers(const KernelLaunch& launch) {
   return launch.is_cooperative || !fits;
 }
 
-LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, exec::Job job) {
+LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const exec::Job& job) {
   VirtualGpu& state = gpu();
   Launch record = record_of(launch, task.command.site);
   follow_host_writes();
-  job.sample = state.request.cpu.sample;
   if (state.log.begin(record) && state.request.takes_snapshots)
     state.snapshots.take(*launch.kernel, record, arguments_of(launch));
   if (!launch.kernel->has_resources && depends_on_registers(launch))
@@ -315,20 +344,28 @@ LaunchEffects run(const KernelLaunch& launch, const Task& task) {
   if (state.sticky_error != Status::success) return {};
   const int resident_blocks = limits_of(*launch.kernel).resident_blocks(launch.shape);
   const GridWorkspace workspace(launch.is_cooperative);
-  const exec::Job job{.program = *launch.kernel->program,
-                      .memory = state.memory,
-                      .shape = launch.shape,
-                      .parameters = launch.parameters,
-                      .sms = static_cast<std::uint32_t>(state.device.sms),
-                      .resident_blocks = static_cast<std::uint32_t>(std::max(resident_blocks, 2)),
-                      .grid_workspace = workspace.address(),
-                      .instruction_limit = state.request.cpu.instruction_limit,
-                      .cores = state.request.cpu.cores,
-                      .cluster = cluster_of(launch),
-                      .is_cluster_explicit = volume(launch.cluster) != 0,
-                      .may_launch = state.request.checks};
-  if (state.request.checks && is_wanted(*launch.kernel)) return run_checked(launch, task, job);
-  return run_unchecked(launch, record_of(launch, task.command.site), job);
+  exec::Job job{.program = *launch.kernel->program,
+                .memory = state.memory,
+                .shape = launch.shape,
+                .parameters = launch.parameters,
+                .sms = static_cast<std::uint32_t>(state.device.sms),
+                .resident_blocks = static_cast<std::uint32_t>(std::max(resident_blocks, 2)),
+                .grid_workspace = workspace.address(),
+                .instruction_limit = state.request.cpu.instruction_limit,
+                .cores = state.request.cpu.cores,
+                .cluster = cluster_of(launch),
+                .is_cluster_explicit = volume(launch.cluster) != 0,
+                .may_launch = state.request.checks};
+  job.goes_on = [&](std::uint64_t blocks_run, std::uint64_t /*instructions*/) {
+    state.log.show_progress(launch.kernel->name, blocks_run, exec::blocks_to_run(job));
+    return true;
+  };
+  state.log.note_start();
+  job.goes_on(0, 0);
+  if (!state.request.checks || !is_wanted(*launch.kernel))
+    return run_unchecked(launch, record_of(launch, task.command.site), job);
+  job.sample = state.request.cpu.sample;
+  return run_checked(launch, task, job);
 }
 
 }  // namespace warpfit::vgpu

@@ -76,7 +76,7 @@ void CallMemory::finish(const Task& task) {
 void run(const LibraryCall& call, const Task& task) {
   if (gpu().sticky_error != Status::success) return;
   follow_host_writes();
-  if (gpu().request.checks) gpu().log.note_library_call();
+  gpu().log.note_library_call();
   CallMemory memory(call.name, task.command.site);
   call.work(memory);
   memory.finish(task);

@@ -14,15 +14,16 @@ using Reached = std::set<exec::Allocation*>;
 // Like a conservative collector: every word that could be a pointer is taken for one.
 void reach_from(std::span<const std::byte> bytes, Reached& reached) {
   for (std::vector unread{bytes}; !unread.empty();) {
-    bytes = unread.back();
+    // Tables of pointers are small, and reading through all the data would be slow. A sampled run does this
+    // for every launch that it skips.
+    const std::size_t largest_table = gpu().sampling.is_on() ? 1 << 12 : 1 << 20;
+    bytes = unread.back().first(std::min(unread.back().size(), largest_table));
     unread.pop_back();
     for (std::uint64_t offset = 0, word = 0; offset + sizeof word <= bytes.size(); offset += sizeof word) {
       std::memcpy(&word, &bytes[offset], sizeof word);
-      // Tables of pointers are small, and reading through all the data would be slow.
-      constexpr std::uint64_t largest_table = 1 << 20;
       if (exec::Allocation* const target = gpu().memory.holding(word);
           target != nullptr && reached.insert(target).second)
-        unread.emplace_back(target->data, std::min(target->bytes, largest_table));
+        unread.emplace_back(target->data, target->bytes);
     }
   }
 }

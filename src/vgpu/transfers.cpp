@@ -195,6 +195,11 @@ void run(const Copy& copy, const Task& task) {
   const Side from = locate(copy.from, copy.extent, copy.is_from_device, Moment::running, site);
   move_bytes(to, from, copy.extent, site);
   follow_unknown(to, from.allocation, copy.extent);
+  if (const Side& host = to.is_on_device() ? from : to;
+      gpu().request.counts_transfers && to.is_on_device() != from.is_on_device() &&
+      (task.command.is_synchronous || host.allocation == nullptr))
+    gpu().transfers.note_copy(site, reinterpret_cast<std::uint64_t>(host.data(0, 0)),
+                              copy.extent.width * copy.extent.height * copy.extent.depth);
   checks::Accesses accesses;
   add_rows(accesses, from, copy.extent, checks::Touch::read);
   add_rows(accesses, to, copy.extent, checks::Touch::write);

@@ -87,6 +87,8 @@ Trace trace_of(Runner& runner, const Target& target, const TraceRequest& request
   require_match(executable.program.resources, request.kernels);
   TraceRequest own = request;
   if (request.checks) own.restricted = source::restricted_parameters(device_sources(executable.program));
+  const Progress running(!runner.logs_output());
+  running.follow([&] { return runner.progress(); });
   return runner.run(executable, own);
 }
 
@@ -97,13 +99,16 @@ Report report_on(Job job, const Options& options, const Machine& machine, const 
   Report report{job, machine.device, capture.exit_code, {}, capture.problems, trace.runs};
   report.is_predicted = !machine.gpu;
   for (const Launch& launch : capture.launches) report.launches.push_back({launch});
+  for (const Launch& launch : trace.capture.launches) report.totals += launch.totals;
+  const char* const cause =
+      report.is_sampled() ? ", perhaps only on the incomplete results of a sampled run" : "";
   for (const Run& run : trace.runs) {
     if (run.exit_code != 0)
       report.problems.push_back(
-          with_label(run.label, "the program itself failed, with " + describe_exit(run.exit_code)));
+          with_label(run.label, "the program itself failed, with " + describe_exit(run.exit_code) + cause));
   }
   const bool has_other_work =
-      options.kernels.empty() && std::ranges::any_of(trace.runs, &Run::calls_libraries);
+      job == Job::check && options.kernels.empty() && std::ranges::any_of(trace.runs, &Run::calls_libraries);
   if (report.launches.empty() && !has_other_work && report.problems.empty() && !interrupted())
     report.problems.push_back("the program launched no kernel" +
                               (options.kernels.empty() ? "" : " that matches --kernel " + options.kernels));

@@ -30,6 +30,7 @@ struct Options {
   std::string patch;
   bool apply = false;
 
+  bool no_sampling = false;
   bool other_blocks = false;
   CpuOptions cpu;
 

@@ -35,11 +35,20 @@ void place_at_site(LaunchReport& entry) {
   });
 }
 
+std::string way_to_finish(const Options& options, const Report& report) {
+  constexpr std::uint64_t sample = 64;
+  if (options.no_sampling) return "; without --no-sampling it would finish sooner";
+  const auto is_large = [](const LaunchReport& entry) { return entry.launch.shape.blocks() > 2 * sample; };
+  if (report.job != Job::check || options.cpu.sample != 0 || std::ranges::none_of(report.launches, is_large))
+    return "";
+  return fmt::format("; --sample {} would finish sooner, on that many blocks of each launch", sample);
+}
+
 }  // namespace
 
 ExitCode publish(const Options& options, const Target& target, Report report) {
   write_patch(options, report);
-  if (interrupted()) report.problems.push_back(interruption());
+  if (interrupted()) report.problems.push_back(interruption() + way_to_finish(options, report));
   const auto* const sources = std::get_if<Sources>(&target);
   for (LaunchReport& entry : report.launches) {
     if (report.job != Job::check && sources != nullptr && !sources->launch_line.empty())

@@ -18,8 +18,8 @@ ExitCode run_tune(const Options& options) {
 
   const Machine machine = choose_machine(options);
   const TempDirectory directory;
-  const Progress progress;
   Runner runner = runner_for(options, machine, target, directory.path(), ProgramOutput::log);
+  const Progress progress;
   std::unique_ptr<Program> program;
   if (sources != nullptr) {
     progress.show("building");
@@ -31,9 +31,11 @@ ExitCode run_tune(const Options& options) {
       fmt::print(stderr, "warpfit: the program will run several times, each with the same input\n");
   }
 
+  progress.follow([&] { return runner.progress(); });
   // A constant may reach any kernel, so with --vary all get snapshots.
   const Trace trace = program ? program->trace(options.varied.empty() ? options.kernels : "")
                               : trace_of(runner, target, {.kernels = options.kernels});
+  progress.clear();
   if (options.json) fmt::print(stderr, "{}{}", trace.output, trace.errors);
   Report report = report_on(Job::tune, options, machine, trace);
   std::vector<Launch> launches = trace.capture.launches;

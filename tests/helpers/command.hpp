@@ -15,10 +15,19 @@ using Words = std::vector<std::string>;
 
 inline std::string test_cache() { return installed_file("bin").parent_path() / "test-cache"; }
 
+// Whether there is any depends on the machine's speed.
+inline std::string without_progress(std::string errors) {
+  for (std::size_t at = 0; (at = errors.find("warpfit: working: ", at)) != std::string::npos;)
+    errors.erase(at, errors.find('\n', at) + 1 - at);
+  return errors;
+}
+
 // Runs the built command, with a cache that the tests share.
 inline Finished warpfit(Words words) {
   words.insert(words.begin(), installed_file("bin/warpfit").string());
-  return run_quietly({words, {{"WARPFIT_CACHE", test_cache()}}});
+  Finished finished = run_quietly({words, {{"WARPFIT_CACHE", test_cache()}}});
+  finished.errors = without_progress(finished.errors);
+  return finished;
 }
 
 // `words` start with the subcommand.
