@@ -168,7 +168,7 @@ void add_commands(CLI::App& app, Options& options) {
   add_check(app, options);
 
   CLI::App* explain =
-      add_command(app, "explain", "Say where each launch loses time, worst first", options)
+      add_command(app, "explain", "Say where each launch loses time, the longest first", options)
           ->footer(with_targets(R"(  warpfit explain app.cu --device rtx4090 --html report.html
   warpfit explain -- ./app)"));
   add_device_options(*explain, options);

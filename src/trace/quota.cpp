@@ -38,7 +38,7 @@ Quota::Want Quota::want(const LaunchKey& key) {
   }
   Group& group = kernel.groups[key.shape];
   ++group.launches;
-  if (group.failures >= tries || group.identities.size() >= snapshots_per_launch) return Want::nothing;
+  if (group.failures >= tries || group.identities.size() >= most_snapshots_) return Want::nothing;
   return group.identities.empty() || group.launches == later_launch ? Want::snapshot : Want::other_arguments;
 }
 

@@ -16,7 +16,8 @@ class Quota {
   static constexpr std::size_t shapes_on_cpu = 16;
 
   // Beyond these, a site's new shape is taken only where it has twice the threads of any before.
-  explicit Quota(std::size_t shapes_per_site = 4) : shapes_per_site_(shapes_per_site) {}
+  explicit Quota(std::size_t shapes_per_site = 4, std::size_t most_snapshots = snapshots_per_launch)
+      : shapes_per_site_(shapes_per_site), most_snapshots_(most_snapshots) {}
 
   enum class Want {
     nothing,
@@ -50,6 +51,7 @@ class Quota {
   Group& group_of(const LaunchKey& key) { return kernels_[{key.symbol, key.site}].groups[key.shape]; }
 
   std::size_t shapes_per_site_;
+  std::size_t most_snapshots_;  // of each shape
   std::map<std::pair<std::string, SourceLine>, Kernel> kernels_;
 };
 

@@ -35,7 +35,8 @@ VirtualGpu::VirtualGpu(const fs::path& directory)
       device(with_some_sms(request.device)),
       writer(directory),
       log(writer),
-      snapshots(writer, memory),
+      // In a sampled run, the repeats of a launch would be saved with incomplete data.
+      snapshots(writer, memory, request.budget != 0 ? 1 : snapshots_per_launch),
       races([this](const Finding& finding) { log.add(finding); }) {
   for (int number = 0; number < request.cpu.gpus; ++number) contexts.emplace_back(number, memory, request);
   if (!request.readback_store.empty()) readbacks.emplace(directory, request.readback_store);

@@ -9,7 +9,8 @@ namespace warpfit::vgpu {
 // Saves launches with their PTX and memory, as the capture library does on a GPU.
 class Snapshots {
  public:
-  Snapshots(TraceWriter& writer, const exec::Memory& memory) : writer_(writer), memory_(memory) {}
+  Snapshots(TraceWriter& writer, const exec::Memory& memory, std::size_t most_per_launch)
+      : writer_(writer), memory_(memory), quota_(Quota::shapes_on_cpu, most_per_launch) {}
 
   // These come before the launch runs. The first passes most repeats over, and is false where the shape is
   // one too many.
@@ -28,7 +29,7 @@ class Snapshots {
 
   TraceWriter& writer_;
   const exec::Memory& memory_;
-  Quota quota_{Quota::shapes_on_cpu};
+  Quota quota_;
   DiskBudget disk_budget_;
 };
 
