@@ -1,11 +1,12 @@
 #include "build/kernels.hpp"
 
-#include <utility>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <regex>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "build/build.hpp"
 #include "build/file_kinds.hpp"

@@ -1,4 +1,5 @@
 // Code that a program loads itself, by the driver API or as a library of the runtime, and its launches.
+#include <algorithm>
 #include <set>
 
 #include "ptx/fatbin.hpp"

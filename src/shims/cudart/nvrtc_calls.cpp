@@ -1,4 +1,5 @@
 // NVRTC needs no GPU, so the real one compiles. It is asked for the PTX that the executor takes.
+#include <algorithm>
 #include <span>
 
 #include "shims/cudart/library.hpp"
