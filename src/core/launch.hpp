@@ -67,8 +67,8 @@ struct Totals {
   std::uint64_t thread_instructions = 0;
   // These are known where the run was sampled, and no capture holds them.
   std::uint64_t launches_skipped = 0;
-  std::uint64_t launches_cut = 0;    // that ran only some of their blocks
-  bool has_incomplete_data = false;  // the first launch may have read what one of those would have written
+  std::uint64_t launches_partial = 0;  // that ran only some of their blocks
+  bool has_incomplete_data = false;    // the first launch may have read what one of those would have written
 
   double mean_microseconds() const { return microseconds / static_cast<double>(count); }
 
@@ -79,7 +79,7 @@ struct Totals {
                     blocks_checked + other.blocks_checked,
                     thread_instructions + other.thread_instructions,
                     launches_skipped + other.launches_skipped,
-                    launches_cut + other.launches_cut,
+                    launches_partial + other.launches_partial,
                     has_incomplete_data || other.has_incomplete_data};
   }
 };

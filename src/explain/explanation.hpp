@@ -17,8 +17,6 @@ struct Explanation {
   Prediction prediction;
   double microseconds;         // the known time of one launch, or else the predicted
   std::vector<Loss> losses{};  // the largest first
-
-  double microseconds_lost() const { return losses.empty() ? 0 : losses.front().microseconds; }
 };
 
 // A loss is what the model saves with one cause taken away. Where the time is known, it is scaled to that.

@@ -158,7 +158,7 @@ Json json_of(const Report& report, const LaunchReport& entry) {
   json.update({{"count", totals.count}, {"findings", Json::array()}});
   if (report.is_sampled())
     json["sampling"] = {{"skipped", totals.launches_skipped},
-                        {"partial", totals.launches_cut},
+                        {"partial", totals.launches_partial},
                         {"incomplete_data", totals.has_incomplete_data}};
   if (!launch.label.empty()) json["values"] = launch.label;
   if (!launch.site.file.empty() || report.job == Job::check) json.update(json_of(launch.site));

@@ -85,14 +85,12 @@ std::string describe_basis(const Report& report) {
 }
 
 std::string describe_sampling(const Report& report) {
-  if (!report.is_sampled()) return "";
   const Totals& totals = report.totals;
   return fmt::format(
       "The run was sampled: of {}, {} ran in full, {} in part and {} not at all. Where the program acts on "
-      "its "
-      "results, its launches may differ from these. --no-sampling runs everything.",
-      count_of(totals.count, "launch"), totals.count - totals.launches_cut - totals.launches_skipped,
-      totals.launches_cut, totals.launches_skipped);
+      "its results, its launches may differ from these. --no-sampling runs everything.",
+      count_of(totals.count, "launch"), totals.count - totals.launches_partial - totals.launches_skipped,
+      totals.launches_partial, totals.launches_skipped);
 }
 
 const LaunchReport* leading_launch(const Report& report) {

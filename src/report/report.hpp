@@ -49,7 +49,7 @@ struct Report {
   std::string log_tail{};  // of the program's output, where it failed
   Totals totals{};         // of all its launches, whatever --kernel says
 
-  bool is_sampled() const { return totals.launches_skipped + totals.launches_cut != 0; }
+  bool is_sampled() const { return totals.launches_skipped + totals.launches_partial != 0; }
 
   Patch patch{};
   Patch suggestion{};
@@ -79,7 +79,7 @@ std::string describe_exit(int exit_code);
 // "Measured on H100 (132 SMs)".
 std::string describe_basis(const Report& report);
 
-// What a sampled run left out, and what follows from that. Empty for any other.
+// What a sampled run left out, and what follows from that.
 std::string describe_sampling(const Report& report);
 
 // The launch with the most to gain. Null where there is none.

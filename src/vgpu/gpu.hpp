@@ -6,6 +6,7 @@
 #include "analysis/checks/restrict_overlap.hpp"
 #include "vgpu/failed_calls.hpp"
 #include "vgpu/launch_log.hpp"
+#include "vgpu/launch_progress.hpp"
 #include "vgpu/page_guard.hpp"
 #include "vgpu/queue.hpp"
 #include "vgpu/repeated_transfers.hpp"
@@ -59,6 +60,7 @@ struct VirtualGpu {
   Snapshots snapshots;
   Sampling sampling{request.budget};
   RepeatedTransfers transfers{writer};
+  LaunchProgress progress{writer};
   Queue queue;
 
   checks::StreamRaces races;

@@ -69,23 +69,6 @@ std::size_t LaunchLog::add(Launch launch, bool is_kept_apart) {
   return entry;
 }
 
-void LaunchLog::show_progress(const std::string& kernel, std::uint64_t blocks_run, std::uint64_t blocks) {
-  constexpr std::chrono::seconds period(1);
-  const auto now = std::chrono::steady_clock::now();
-  // The time before the first blocks goes into a snapshot, and a launch may be undone and run again.
-  if (blocks_run_ == 0 || blocks_run < blocks_run_) started_ = now;
-  blocks_run_ = blocks_run;
-  if (now - shown_ < period) return;
-  shown_ = now;
-  std::string text = fmt::format("launch {}, {:.32}", launches_started_, kernel);
-  if (blocks_run != 0 && now - started_ > period) {
-    const double share = static_cast<double>(blocks_run) / static_cast<double>(blocks);
-    text += fmt::format(", {:.0f}% done, about {:.0f} s left of it", 100 * share,
-                        std::chrono::duration<double>(now - started_).count() * (1 - share) / share);
-  }
-  writer_.set_progress(text);
-}
-
 void LaunchLog::add_so_far(const std::vector<Finding>& findings) {
   Entry& entry = entries_[*running_];
   Launch so_far = entry.sum;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <set>
 
@@ -34,10 +33,6 @@ class LaunchLog {
   // on.
   void doubt_host() { doubts_host_ = true; }
   bool doubts_host() const { return doubts_host_; }
-
-  void note_start() { ++launches_started_; }
-  // Before the launch's first blocks, and then as they end.
-  void show_progress(const std::string& kernel, std::uint64_t blocks_run, std::uint64_t blocks);
 
   // Of a call of the host's.
   void add(Finding finding);
@@ -74,10 +69,6 @@ class LaunchLog {
   std::vector<Finding> findings_;
   bool doubts_host_ = false;
   bool calls_libraries_ = false;
-  std::uint64_t launches_started_ = 0;
-  std::uint64_t blocks_run_ = 0;
-  std::chrono::steady_clock::time_point started_;
-  std::chrono::steady_clock::time_point shown_;
 };
 
 }  // namespace warpfit::vgpu

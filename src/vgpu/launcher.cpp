@@ -128,10 +128,13 @@ LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job
     end_program(
         "the program was ended, since it may never stop on the incomplete results of a sampled run; "
         "--no-sampling runs every block");
-  const bool is_doubtful = has_unknown_input(launch) || (state.sampling.is_on() && state.log.doubts_host());
   const std::uint64_t allowance = state.sampling.allowance_for(record);
+  const bool is_first = state.sampling.is_first(record);
+  // Following the arguments' pointers is most of what a skipped repeat would cost.
+  const bool is_doubtful = (is_first || allowance != 0) &&
+                           ((state.sampling.is_on() && state.log.doubts_host()) || has_unknown_input(launch));
   record.totals.launches_skipped = allowance == 0 ? 1 : 0;
-  record.totals.has_incomplete_data = state.sampling.is_first(record) && is_doubtful;
+  record.totals.has_incomplete_data = is_first && is_doubtful;
   const bool is_kept_apart = !state.request.checks && save_and_log(launch, record);
   if (allowance == 0) {
     mark_outputs_unknown(launch);
@@ -149,17 +152,17 @@ LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job
   state.sampling.spend(outcome.stop ? allowance / 16 : outcome.warp_instructions);
   follow_heap(*launch.kernel, device_bytes);
   if (state.request.checks) std::ranges::for_each(state.memory.live_allocations(), mark_initialized);
-  const bool is_cut =
+  const bool is_partial =
       state.sampling.is_on() && (outcome.stop ? is_doubtful : outcome.blocks_run < job.shape.blocks());
-  if (is_cut) {
-    record.totals = {.launches_cut = 1};
+  if (is_partial) {
+    record.totals = {.launches_partial = 1};
     state.log.add(record, is_kept_apart);
   } else if (outcome.stop) {
     state.log.add_problem(
         fmt::format("{} did not run to its end; check it to see why", parse_signature(record.symbol).name));
   }
-  if (is_doubtful || is_cut) mark_outputs_unknown(launch);
-  act_on_end(launch, outcome, is_cut ? outcome.blocks_run : job.shape.blocks(), is_doubtful);
+  if (is_doubtful || is_partial) mark_outputs_unknown(launch);
+  act_on_end(launch, outcome, is_partial ? outcome.blocks_run : job.shape.blocks(), is_doubtful);
   return {outcome.children};
 }
 
@@ -357,11 +360,10 @@ LaunchEffects run(const KernelLaunch& launch, const Task& task) {
                 .is_cluster_explicit = volume(launch.cluster) != 0,
                 .may_launch = state.request.checks};
   job.goes_on = [&](std::uint64_t blocks_run, std::uint64_t /*instructions*/) {
-    state.log.show_progress(launch.kernel->name, blocks_run, exec::blocks_to_run(job));
+    state.progress.advance(launch.kernel->name, blocks_run, exec::blocks_to_run(job));
     return true;
   };
-  state.log.note_start();
-  job.goes_on(0, 0);
+  state.progress.start(launch.kernel->name);
   if (!state.request.checks || !is_wanted(*launch.kernel))
     return run_unchecked(launch, record_of(launch, task.command.site), job);
   job.sample = state.request.cpu.sample;
