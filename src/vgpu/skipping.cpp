@@ -13,17 +13,19 @@ using Reached = std::set<exec::Allocation*>;
 
 // Like a conservative collector: every word that could be a pointer is taken for one.
 void reach_from(std::span<const std::byte> bytes, Reached& reached) {
+  // Tables of pointers are small, and reading through all the data would be slow. A sampled run does this for
+  // every launch that it skips, so it reads less, even of a variable.
+  const bool is_sampled = gpu().sampling.is_on();
+  const std::uint64_t largest_table = is_sampled ? 1 << 12 : 1 << 20;
+  if (is_sampled) bytes = bytes.first(std::min(bytes.size(), largest_table));
   for (std::vector unread{bytes}; !unread.empty();) {
-    // Tables of pointers are small, and reading through all the data would be slow. A sampled run does this
-    // for every launch that it skips.
-    const std::size_t largest_table = gpu().sampling.is_on() ? 1 << 12 : 1 << 20;
-    bytes = unread.back().first(std::min(unread.back().size(), largest_table));
+    bytes = unread.back();
     unread.pop_back();
     for (std::uint64_t offset = 0, word = 0; offset + sizeof word <= bytes.size(); offset += sizeof word) {
       std::memcpy(&word, &bytes[offset], sizeof word);
       if (exec::Allocation* const target = gpu().memory.holding(word);
           target != nullptr && reached.insert(target).second)
-        unread.emplace_back(target->data, target->bytes);
+        unread.emplace_back(target->data, std::min(target->bytes, largest_table));
     }
   }
 }

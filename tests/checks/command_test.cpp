@@ -218,6 +218,29 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
               testing::ElementsAre("race warning", "out-of-bounds error", "race error"));
 }
 
+TEST(Check, ASkippedKernelMayWriteThroughAnyPointerInALargeVariable) {
+  const Folder folder;
+  const std::string program = folder.write("table.cu", R"(
+    constexpr int last = 1 << 18;
+    __device__ int* table[last + 1];
+    __global__ void fill(cudaTextureObject_t texture) {
+      int width;
+      asm volatile("txq.width.b32 %0, [%1];" : "=r"(width) : "l"(texture));
+      *table[last] = width;
+    }
+    int main() {
+      int *out, width;
+      cudaMalloc(&out, sizeof width);
+      cudaMemcpyToSymbol(table, &out, sizeof out, last * sizeof out);
+      fill<<<1, 1>>>(0);
+      cudaMemcpy(&width, out, sizeof width, cudaMemcpyDeviceToHost);
+    })");
+  const json report = warpfit_json({"check", program}, 3);
+  EXPECT_THAT(report.at("launches").at(0).value("skipped", ""), HasSubstr("cannot run `txq"));
+  EXPECT_EQ(report.at("findings"), json::array());
+  EXPECT_EQ(report.at("launches").at(0).at("findings"), json::array());
+}
+
 TEST(Check, TakesTheOptimisedCodeWhereTheDebugCodeIsTooLarge) {
   const auto launch = [](const char* twin, int exit_code) {
     return warpfit_json({"check", test_program("uncovered.cu"), "--", "large_frame", twin}, exit_code)
