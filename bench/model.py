@@ -1,8 +1,9 @@
 """Holds the time model, its picks and its counts against a GPU.
 
-usage: python3 bench/model.py predict [CASE...] > predictions.jsonl   needs no GPU
-       python3 bench/model.py measure predictions.jsonl                times the picks beside a sweep
-       python3 bench/model.py count predictions.jsonl                  needs Nsight Compute
+usage: python3 bench/model.py predict DEVICE [CASE...] > FILE        needs no GPU
+       python3 bench/model.py measure FILE                            times the picks beside a sweep
+       python3 bench/model.py count FILE                              needs Nsight Compute
+       python3 bench/model.py seconds [CASE...]                    times tune with no GPU
        python3 bench/model.py fixes                                    times each finding's fix
        python3 bench/model.py overhead                                 times a program under explain
 """
@@ -11,6 +12,7 @@ import csv
 import json
 import re
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -21,7 +23,7 @@ from tuning import BIN, output_of, shape_text
 ROOT = Path(__file__).resolve().parent.parent
 SWEEP = [ROOT / "bench/sweep.cu", "-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr"]
 LOSSES = ROOT / "tests/explain/programs/losses.cu"
-# Their gigabytes take the CPU too long.
+# They hold gigabytes, and took no part in developing the model.
 TOO_LARGE = {"strided_copy", "saxpy", "gather", "triad"}
 LANES = "smsp__thread_inst_executed_per_inst_executed.ratio"
 CONFLICTS = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"
@@ -31,13 +33,33 @@ SECTORS, REQUESTS = (
 )
 
 
-def predict(cases: list[str]) -> None:
+def tuned_with_no_gpu(device: str, case: str) -> dict[str, Any]:
+    options = ["--shape-only", "--json", "--no-gpu", "--device", device, "--kernel", f"{case}("]
+    command = [str(word) for word in [BIN / "warpfit", "tune", *options, *SWEEP, "--", case]]
+    # A sampled program's pick is a suggestion, with exit code 3. The sweep verifies it.
+    report = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True).stdout
+    return dict(json.loads(report)["launches"][0])
+
+
+def predict(device: str, cases: list[str]) -> None:
     unseen = output_of(BIN / "sweep", "unseen").split()
     seen = [case for case in output_of(BIN / "sweep").split() if case not in TOO_LARGE]
     for case in cases or seen + output_of(BIN / "sweep", "more").split() + unseen:
-        command = ["tune", "--shape-only", "--json", "--no-gpu", "--kernel", f"{case}(", *SWEEP, "--", case]
-        launch = json.loads(output_of(BIN / "warpfit", *command))["launches"][0]
-        print(json.dumps({"case": case, "unseen": case in unseen, **launch}), flush=True)
+        print(
+            json.dumps({"case": case, "unseen": case in unseen, **tuned_with_no_gpu(device, case)}),
+            flush=True,
+        )
+
+
+def seconds(cases: list[str]) -> None:
+    # This fills the build cache.
+    tuned_with_no_gpu("h100", "nbody")
+    print("| Kernel | Seconds | Pick |\n|---|--:|---|")
+    for case in cases or output_of(BIN / "sweep").split():
+        start = time.perf_counter()
+        launch = tuned_with_no_gpu("h100", case)
+        pick = shape_text(launch["best"]) if "best" in launch else launch["skipped"]
+        print(f"| {case} | {time.perf_counter() - start:.0f} | {pick} |", flush=True)
 
 
 def measure(predictions: list[dict[str, Any]]) -> None:
@@ -131,8 +153,10 @@ def overhead() -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["predict", *cases]:
-            predict(cases)
+        case ["predict", device, *cases]:
+            predict(device, cases)
+        case ["seconds", *cases]:
+            seconds(cases)
         case ["measure" | "count" as step, file]:
             predictions = [json.loads(line) for line in Path(file).read_text().splitlines()]
             (measure if step == "measure" else count)(predictions)

@@ -103,7 +103,7 @@ add_library(warpfit_start_time STATIC build/runtime/start_time.cpp)
 set_target_properties(warpfit_start_time PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                                                     COMPILE_OPTIONS "-Wall;-Wextra")
 
-add_part(vgpu vgpu checks trace)
+add_part(vgpu vgpu checks counts trace)
 add_subdirectory(shims/cudart)
 add_part(cpu_replay replay/cpu replay elf)
 # Privately, so that the rest of the command is built for any processor.

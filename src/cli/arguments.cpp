@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <thread>
 
+#include "build/compile_commands.hpp"
 #include "build/file_kinds.hpp"
 #include "cli/completion.hpp"
 #include "support/error.hpp"
@@ -127,7 +128,39 @@ void add_check(CLI::App& app, Options& options) {
   check->add_flag("--verbose", options.verbose, "Show every launch");
 }
 
-void add_commands(CLI::App& app, Options& options) {
+void add_patch_options(CLI::App& command, Options& options) {
+  command.add_option("--patch", options.patch, "Write the patch, for git apply")
+      ->type_name("FILE")
+      ->check(why_unwritable);
+  command.add_flag("--apply", options.apply, "Make the patch's change in place");
+}
+
+void add_shards(CLI::App& app, CLI::App& tune, Options& options) {
+  CLI::Option* shard =
+      tune.add_option_function<std::string>(
+              "--shard", [&options](const std::string& text) { options.shard = parse_shard_number(text); },
+              "Tune only this share of the kernels, for `merge`")
+          ->type_name("I/N")
+          ->excludes("--apply", "--vary");
+  shard->needs(tune.add_option("--output", options.output, "The directory that takes the shard; -o for short")
+                   ->type_name("DIR")
+                   ->needs(shard));
+
+  CLI::App* merge =
+      app.add_subcommand("merge", "Join the shards of `tune` into one report and one verified patch")
+          ->footer(
+              "Example:\n  warpfit tune app.cu --shard 1/2 -o shards\n  warpfit tune app.cu --shard "
+              "2/2 -o shards\n  warpfit merge shards --patch faster.diff");
+  merge->add_option("directories", options.shard_directories, "Those that hold the shards")
+      ->type_name("DIR")
+      ->required();
+  add_patch_options(*merge, options);
+  merge->add_flag("--json", options.json, "Print one JSON document");
+  merge->add_flag("--verbose", options.verbose, "Show every launch and every rejected shape");
+  add_report_options(*merge, options);
+}
+
+void add_tune(CLI::App& app, Options& options) {
   CLI::App* tune =
       add_command(app, "tune", "Find faster launches, and give a patch that is verified on the whole program",
                   options)
@@ -135,10 +168,7 @@ void add_commands(CLI::App& app, Options& options) {
   warpfit tune app.cu --vary TILE=16,32 --apply
   warpfit tune --top 3 -- python train.py)"));
   add_device_options(*tune, options);
-  tune->add_option("--patch", options.patch, "Write the patch, for git apply")
-      ->type_name("FILE")
-      ->check(why_unwritable);
-  tune->add_flag("--apply", options.apply, "Make the patch's change in place");
+  add_patch_options(*tune, options);
   add_suppress(*tune, options);
   const auto add_varied = [&](const Words& texts) {
     for (const std::string& text : texts) options.varied.push_back(parse_choices("--vary", text));
@@ -163,8 +193,17 @@ void add_commands(CLI::App& app, Options& options) {
       ->check(CLI::Range(0.0, 1.0));
   add_count(*tune, "--top", options.top, "N", "Tune only the launches that take the most time", 1, 1'000'000);
   tune->add_flag("--verbose", options.verbose, "Show every launch and every rejected shape");
+  tune->add_option_function<std::string>(
+          "--verify-with", [&options](const std::string& text) { options.verify_with = split_command(text); },
+          "Also verify with these arguments; give a small input where the real one is too long for the CPU")
+      ->type_name("'ARGS'");
+  tune->add_flag("--no-sampling", options.no_sampling, "Run every block of every launch, however long");
   add_report_options(*tune, options);
+  add_shards(app, *tune, options);
+}
 
+void add_commands(CLI::App& app, Options& options) {
+  add_tune(app, options);
   add_check(app, options);
 
   CLI::App* explain =
@@ -219,7 +258,7 @@ std::vector<CompletedCommand> commands_of(const CLI::App& app) {
     for (const CLI::Option* option : own->get_options()) {
       const std::string name = option->get_name();
       if (option->get_positional()) {
-        command.words = shells();
+        if (name == "shell") command.words = shells();
       } else {
         command.options.push_back({name, option->get_description(), option->get_items_expected_max() != 0,
                                    values.contains(name) ? values.at(name) : std::vector<std::string>{}});
@@ -250,6 +289,10 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> words) {
     options.target.after_dashes.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }
+  // Without --shard, `tune` leaves -o and the flags that start with it to nvcc.
+  if (std::ranges::any_of(
+          words, [](const std::string& word) { return word.substr(0, word.find('=')) == "--shard"; }))
+    std::ranges::replace(words, "-o", "--output");
   CLI::App app("Finds the fastest correct launch for a CUDA kernel, and says why.", "warpfit");
   app.set_version_flag("--version", "warpfit " WARPFIT_VERSION, "Print the version");
   app.add_flag_callback(

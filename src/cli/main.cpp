@@ -33,7 +33,7 @@ ExitCode run(std::vector<std::string> words) {
   const std::map<std::string, ExitCode (*)(const Options&)> commands{
       {"tune", run_tune},           {"check", run_check},     {"explain", run_explain},
       {"calibrate", run_calibrate}, {"capture", run_capture}, {"occupancy", run_occupancy},
-      {"devices", run_devices}};
+      {"devices", run_devices},     {"merge", run_merge}};
   return commands.at(invocation->command)(invocation->options);
 }
 

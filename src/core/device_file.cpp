@@ -111,13 +111,18 @@ void set_speeds(Speeds& speeds, const std::string& object) {
   }
 }
 
+std::string speeds_as_json(const Speeds& speeds) {
+  Json json;
+  for (const Field& field : fields) json[std::string(field.name)] = speeds.*field.value;
+  return json.dump();
+}
+
 void save_device(const fs::path& file, const Device& device) {
   Json json{
       {"format", device_format}, {"version", device_file_version},
       {"name", device.name},     {"compute_capability", capability_text(device.architecture.capability)},
       {"sms", device.sms},       {"gb_per_second", device.gb_per_second}};
-  const Speeds speeds = speeds_of(device);
-  for (const Field& field : fields) json["speeds"][std::string(field.name)] = speeds.*field.value;
+  json["speeds"] = Json::parse(speeds_as_json(speeds_of(device)));
   write_file(file, json.dump(2) + "\n");
 }
 

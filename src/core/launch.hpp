@@ -31,11 +31,21 @@ struct Buffer {
   bool contains(std::uint64_t pointer) const { return pointer - address < bytes; }
 };
 
+// A texture object among a launch's arguments. The descriptions are the bytes of the driver's structs.
+struct Texture {
+  std::size_t argument = 0;
+  Argument resource{};
+  Argument sampling{};
+  Argument array{};          // empty where it reads linear memory
+  std::uint64_t texels = 0;  // the address of that memory, or of a buffer that stands for the array
+};
+
 // How the program had set up its GPU and the launch.
 struct LaunchContext {
   std::string gpu_uuid{};              // empty where unknown
   std::vector<Argument> attributes{};  // each a CUlaunchAttribute, but for clusters and cooperation
   std::vector<std::pair<int, std::uint64_t>> limits{};  // by CUlimit
+  std::vector<Texture> textures{};
 };
 
 // Everything needed to run one launch again.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/launch.hpp"
+#include "core/suppression.hpp"
 #include "support/error.hpp"
 
 namespace warpfit {
@@ -40,8 +41,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, remedy, length_parameter, id, severity, message, fix, place,
                                    callers, library, other, other_role, has_thread, block, thread, buffer,
                                    offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppression, id, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, address, bytes, kind, symbol, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchContext, gpu_uuid, attributes, limits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture, argument, resource, sampling, array, texels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchContext, gpu_uuid, attributes, limits, textures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, cubin, arguments, buffers, shared_carveout, ptx, context)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, count, microseconds, blocks, blocks_checked, thread_instructions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, symbol, shape, site, label, has_more_shapes, cluster, cooperative,

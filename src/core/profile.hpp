@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "core/source_line.hpp"
@@ -47,11 +48,23 @@ struct LineCounts {
   Counts counts;
 };
 
+// The instructions at one place that use one array in one way, and either all do so well or all badly.
+struct AccessCounts {
+  std::vector<SourceLine> places;        // its line, then the calls that lead there
+  std::string_view kind;                 // "load", "store" or "atomic"
+  std::string array;                     // empty where unknown
+  int argument = -1;                     // that points to the array, if any does
+  std::optional<std::int64_t> stride{};  // the bytes from one lane to the next, where they are always as many
+  std::uint32_t bytes = 0;               // of one lane
+  Counts counts{};
+};
+
 // A launch as the CPU counted it.
 struct Profile {
   Work work{};
   Counts total{};
   std::vector<LineCounts> lines{};
+  std::vector<AccessCounts> accesses{};
   std::uint64_t blocks_counted = 0;  // the others are taken to be like these; 0 where only the time is known
   double thread_instructions = 0;
   bool is_surveyed = false;  // every block's work is known
@@ -61,7 +74,10 @@ struct Profile {
   double bytes_in_flight = 0;  // that a warp asks for between two waits
   double heaviest_share = 1;   // of any block, over the mean
   SourceLine heaviest_line{};  // where that block spends the most
+  double effort = 0;           // of running all of it on the CPU, in plain warp instructions
+  bool is_uneven = false;      // where it was not surveyed: the sampled blocks differ in their work
   bool reads_grid_size = false;
+  bool loads_a_length = false;  // and holds an index against it, as code for arrays of uneven length does
 
   double spill_requests = 0;  // estimated, since the spills of registers are not in PTX
 };

@@ -38,6 +38,11 @@ void for_lanes(Mask lanes, const Visit& visit) {
 
 template <class Element, class Word>
 void unpack(const Frame& frame, const Operand& to, const std::byte* values, U32 stride) {
+  if (stride == 0) {
+    Element element;
+    std::memcpy(&element, values, sizeof element);
+    return frame.write(to, Affine{.base = static_cast<Word>(element)});
+  }
   PerLane<Word> words;
   const auto spread = [&](auto step) {
     for (int lane = 0; lane < lane_count; ++lane) {
@@ -77,6 +82,40 @@ void pack(const Word* words, std::byte* values, U32 stride, U32 bytes) {
     for (int lane = 0; lane < lane_count; ++lane)
       std::memcpy(values + lane * stride, words + lane, std::min<U32>(size, sizeof(Word)));
   });
+}
+
+// For lanes that all run. In a tile, each 8 of them mostly read neighbours, or else one element.
+template <class Element>
+void gather(Element* to, const std::byte* from, const Affine& form) {
+  const Row offsets = form.offsets();
+  const auto at = [&](int lane) { return reinterpret_cast<const Element*>(from + offsets.words[lane]); };
+  if (form.has_stride(sizeof(Element), 3)) {
+    for (int lane = 0; lane < lane_count; lane += 8) std::memcpy(to + lane, at(lane), 8 * sizeof(Element));
+  } else if (form.has_stride(0, 3)) {
+    for (int lane = 0; lane < lane_count; lane += 8) std::fill_n(to + lane, 8, Element{*at(lane)});
+  } else {
+    for_lanes(all_lanes, [&](int lane) { to[lane] = *at(lane); });
+  }
+}
+
+void read_lanes(const Access& access, std::byte* values) {
+  with_size(access.bytes, [&, data = access.region.data, stride = access.op.bytes](auto size) {
+    for_lanes(access.lanes,
+              [&](int lane) { std::memcpy(values + lane * stride, data + access.offsets[lane], size); });
+  });
+}
+
+void write_lanes(const Access& access) {
+  with_size(access.bytes, [&, data = access.region.data, values = access.values](auto size) {
+    if (access.is_contiguous) return void(std::memcpy(data + access.offsets[0], values, lane_count * size));
+    for_lanes(access.lanes,
+              [&](int lane) { std::memcpy(data + access.offsets[lane], values + lane * size, size); });
+  });
+}
+
+// Whether one register holds just what is accessed.
+bool fills(const Operand& value, const Op& op) {
+  return 4U * value.words == op.bytes && op.bytes == op.mode.type.bytes() * 1U;
 }
 
 }  // namespace
@@ -156,7 +195,8 @@ bool Block::is_dead(const Warp& warp, const Op& op, const Region& region, int la
 }
 
 // Fills in the lanes that go to the same region as the first, and gives the others.
-Mask Block::resolve(const Warp& warp, Access& access, const Addresses& addresses, Mask lanes) const {
+[[gnu::flatten]] Mask Block::resolve(const Warp& warp, Access& access, const Addresses& addresses,
+                                     Mask lanes) const {
   const int first = first_lane(lanes);
   Region& region = access.region = region_of(addresses[first]);
   // A stale pointer may name a frame that this warp never had.
@@ -175,7 +215,12 @@ Mask Block::resolve(const Warp& warp, Access& access, const Addresses& addresses
   }
   access.lanes = lanes;
   access.outside = access.misaligned = 0;
-  if (faults == 0 && (lanes & ~warp.frame.lanes) == 0) return 0;
+  if (faults == 0 && (lanes & ~warp.frame.lanes) == 0) {
+    access.is_contiguous =
+        lanes == all_lanes && addresses.back() - addresses[0] == U64{access.bytes} * (lane_count - 1) &&
+        lanes_where([&](U32 lane) { return addresses[lane] != addresses[0] + lane * access.bytes; }) == 0;
+    return 0;
+  }
 
   const Mask inside = lanes & lanes_where([&](int lane) { return access.offsets[lane] < ends; });
   access.misaligned = inside & lanes_where([&](int lane) { return (addresses[lane] & alignment) != 0; });
@@ -187,6 +232,47 @@ Mask Block::resolve(const Warp& warp, Access& access, const Addresses& addresses
   return lanes & ~inside & ~access.outside;
 }
 
+// Gives false unless all lanes run, their addresses are affine, and none is at fault. Of the offsets, it may
+// fill in only the first where nobody watches.
+[[gnu::flatten]] bool Block::resolve_affine(const Warp& warp, Access& access) const {
+  const Operand& operand = access.op.in[0];
+  const Affine& form = warp.frame.form(operand);
+  if (warp.frame.lanes != all_lanes || !form.is_regular()) return false;
+  const bool is_shared = access.op.space == Space::shared;
+  if (operand.words == 1 && !is_shared) return false;
+  const U64 address = is_shared ? shared_base + form.lowest<U32>() : form.base;
+  if (ptx::is_local(address) || ptx::slot_of(address) == ptx::parameter_slot) return false;
+  access.region = region_of(address);
+  const U64 offset = address - access.region.address;
+  if (offset >= access.region.bytes || offset + form.span + access.bytes > access.region.bytes ||
+      ((address | form.any_step()) & (std::bit_ceil(access.bytes) - 1)) != 0)
+    return false;
+  access.lanes = all_lanes;
+  access.form = &form;
+  access.is_contiguous = form.span == access.bytes * (lane_count - 1) && form.has_stride(access.bytes);
+  access.offsets[0] = offset;
+  if (!observers_.empty() || (access.kind != AccessKind::read && !access.is_contiguous))
+    form.spell_out(access.offsets.data(), offset);
+  return true;
+}
+
+void Block::save_pages(const Access& access) {
+  Allocation& allocation = *access.region.allocation;
+  if (std::ranges::count(journaled_, &allocation) == 0) {
+    attempt_.journal->open(allocation);
+    if (journaled_.size() == journaled_.static_capacity) journaled_.clear();
+    journaled_.push_back(&allocation);
+  }
+  const U64 first = access.offsets[first_lane(access.lanes)];
+  attempt_.journal->save(allocation, first / Journal::page_bytes);
+  if (access.is_contiguous)
+    return attempt_.journal->save(allocation, (first + lane_count * access.bytes - 1) / Journal::page_bytes);
+  const Mask elsewhere =
+      lanes_where([&](int lane) { return (access.offsets[lane] ^ first) >= Journal::page_bytes; });
+  for (const int lane : Lanes{access.lanes & elsewhere})
+    attempt_.journal->save(allocation, access.offsets[lane] / Journal::page_bytes);
+}
+
 void Block::announce(Warp& warp, const Access& access) {
   const Op& op = access.op;
   Allocation* const allocation = access.region.allocation;
@@ -196,22 +282,8 @@ void Block::announce(Warp& warp, const Access& access) {
     polls_host_ = allocation != nullptr && allocation->is_on_host();
   }
   if (allocation != nullptr && access.lanes != 0) {
-    const bool commutes = access.kind == AccessKind::atomic && op.out.empty() && op.mode.type.is_integer() &&
-                          choice_of<Atomic>(op) < Atomic::increment && !op.order.releases;
-    if (is_strong && !commutes) require_order();
-    if (attempt_.journal != nullptr && access.kind != AccessKind::read) {
-      if (std::ranges::count(journaled_, allocation) == 0) {
-        attempt_.journal->open(*allocation);
-        if (journaled_.size() == journaled_.static_capacity) journaled_.clear();
-        journaled_.push_back(allocation);
-      }
-      const U64 page = access.offsets[first_lane(access.lanes)] / Journal::page_bytes;
-      attempt_.journal->save(*allocation, page);
-      const Mask elsewhere =
-          lanes_where([&](int lane) { return access.offsets[lane] / Journal::page_bytes != page; });
-      for (const int lane : Lanes{access.lanes & elsewhere})
-        attempt_.journal->save(*allocation, access.offsets[lane] / Journal::page_bytes);
-    }
+    if (is_strong || !postponed_.empty()) keep_order(access);
+    if (attempt_.journal != nullptr && access.kind != AccessKind::read) save_pages(access);
   }
   tell(&Observer::on_access, warp, access);
 }
@@ -224,15 +296,11 @@ void Block::read_memory(Warp& warp, const Op& op, const Addresses& addresses, Ma
     announce(warp, access);
     for (const int lane : Lanes{access.outside | access.misaligned})
       std::memset(values + lane * op.bytes, 0, bytes);
-    const std::byte* const data = access.region.data;
     if (access.region.space == Space::local) {
       for (const int lane : Lanes{access.lanes})
         read_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * op.bytes, bytes);
     } else {
-      with_size(bytes, [&, stride = op.bytes](auto size) {
-        for_lanes(access.lanes,
-                  [&](int lane) { std::memcpy(values + lane * stride, data + access.offsets[lane], size); });
-      });
+      read_lanes(access, values);
     }
   }
 }
@@ -243,16 +311,12 @@ void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, M
   while (lanes != 0) {
     lanes = resolve(warp, access, addresses, lanes);
     announce(warp, access);
-    std::byte* const data = access.region.data;
     if (access.region.space == Space::local) {
       for (const int lane : Lanes{access.lanes})
         write_stack(warp, lane, access.region.base + access.offsets[lane], values + lane * op.bytes,
                     op.bytes);
     } else {
-      with_size(op.bytes, [&](auto size) {
-        for_lanes(access.lanes,
-                  [&](int lane) { std::memcpy(data + access.offsets[lane], values + lane * size, size); });
-      });
+      write_lanes(access);
     }
   }
 }
@@ -260,16 +324,19 @@ void Block::write_memory(Warp& warp, const Op& op, const Addresses& addresses, M
 // Unoptimised code keeps its variables in local memory, at one address for all lanes: that is a row.
 bool Block::access_directly(Warp& warp, const Op& op) {
   const Frame& frame = warp.frame;
-  if (is_watched_ || op.in[0].words == 1 || op.space == Space::shared) return false;
-  const U64* const addresses = frame.read<U64>(op.in[0]);
-  const U64 address = addresses[first_lane(frame.lanes)];
+  const Affine& form = frame.form(op.in[0]);
+  if (is_watched_ || op.in[0].words == 1 || op.space == Space::shared ||
+      (form.is_regular() && !form.is_uniform() && frame.lanes == all_lanes))
+    return false;
+  const U64* const addresses = form.is_uniform() ? nullptr : frame.read<U64>(op.in[0]);
+  const U64 address = addresses == nullptr ? form.base : addresses[first_lane(frame.lanes)];
   const bool is_load = op.action == Action::load;
   const bool is_parameter = is_load && ptx::slot_of(address) == ptx::parameter_slot;
   const Operand& value = is_load ? op.out[0] : op.in[1];
   const bool is_row = ptx::is_local(address) && op.bytes == op.mode.type.bytes() * 1U && op.bytes >= 4 &&
                       (4U * value.words == op.bytes || !value.is_register());
   if (!is_parameter && !is_row) return false;
-  if (op.in[0].is_register() &&
+  if (addresses != nullptr &&
       (frame.lanes & lanes_where([&](int lane) { return addresses[lane] != address; })) != 0)
     return false;
   const Region region = region_of(address);
@@ -323,8 +390,25 @@ void Block::note_steering(Warp& warp, const Op& op) {
 }
 
 void Block::load(Warp& warp, const Op& op) {
-  if (!access_directly(warp, op)) {
-    alignas(Row) std::array<std::byte, lane_count * widest_access> values;
+  const Frame& frame = warp.frame;
+  alignas(Row) std::array<std::byte, lane_count * widest_access> values;
+  if (op.parameter >= 0 && !is_watched_) {
+    unpack_all(frame, op, job_.parameters.data() + op.parameter, 0);
+  } else if (Access access(op, AccessKind::read, op.bytes); resolve_affine(warp, access)) {
+    announce(warp, access);
+    const Affine& form = *access.form;
+    const std::byte* const first = access.region.data + access.offsets[0];
+    if (!form.is_uniform() && fills(op.out[0], op)) {
+      op.bytes == 4 ? gather(frame.overwrite<U32>(op.out[0]), first, form)
+                    : gather(frame.overwrite<U64>(op.out[0]), first, form);
+    } else if (form.is_uniform() || access.is_contiguous) {
+      unpack_all(frame, op, first, form.is_uniform() ? 0 : op.bytes);
+    } else {
+      form.spell_out(access.offsets.data(), access.offsets[0]);
+      read_lanes(access, values.data());
+      unpack_all(frame, op, values.data(), op.bytes);
+    }
+  } else if (!access_directly(warp, op)) {
     read_memory(warp, op, addresses_of(warp, op.in[0], op.space), warp.frame.lanes, op.bytes, values.data());
     unpack_all(warp.frame, op, values.data(), op.bytes);
   }
@@ -338,7 +422,7 @@ void Block::store(Warp& warp, const Op& op) {
   const std::byte* values = packed.data();
   const U32 element = op.mode.type.bytes();
   if (op.in.size() == 2 && 4U * op.in[1].words == element) {
-    values = frame.row<std::byte>(op.in[1]);
+    values = frame.read<std::byte>(op.in[1]);
   } else {
     for (std::size_t index = 1; index < op.in.size(); ++index) {
       std::byte* const to = packed.data() + (index - 1) * element;
@@ -346,7 +430,11 @@ void Block::store(Warp& warp, const Op& op) {
                               : pack(frame.read<U64>(op.in[index]), to, op.bytes, element);
     }
   }
-  write_memory(warp, op, addresses_of(warp, op.in[0], op.space), frame.lanes, values);
+  Access access(op, AccessKind::write, op.bytes, values);
+  if (!resolve_affine(warp, access))
+    return write_memory(warp, op, addresses_of(warp, op.in[0], op.space), frame.lanes, values);
+  announce(warp, access);
+  write_lanes(access);
 }
 
 }  // namespace warpfit::exec

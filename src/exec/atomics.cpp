@@ -17,6 +17,12 @@ U64 combine_floats(const Op& op, U64 old, U64 given, bool is_global) {
   }
   // The adder in L2 flushes f32 subnormals; shared memory goes through the SM's own.
   const Mode mode{.type = type, .source = type, .flushes = type.bits == 32 && is_global};
+  if (type.bits == 32 && choice_of<Atomic>(op) == Atomic::add) {
+    const auto flushed = [&](U64 bits) {
+      return static_cast<U32>(is_global && (bits & 0x7f80'0000) == 0 ? bits & 0x8000'0000 : bits);
+    };
+    return flushed(to_word(canonical(from_word<float>(flushed(old)) + from_word<float>(flushed(given)))));
+  }
   U64 result = 0;
   for (int shift = 0; shift < 8 * type.bytes(); shift += type.bits) {
     const double a = read_float(extended(old >> shift, {type.kind, type.bits}), type, mode.flushes);
@@ -92,7 +98,56 @@ void swap_wide(const Access& access, const Frame& frame) {
   }
 }
 
+template <class Change>
+U64 change_element(std::byte* place, U32 bytes, bool is_contended, const Change& change) {
+  return bytes == 2   ? change_word<U16>(place, is_contended, change)
+         : bytes == 4 ? change_word<U32>(place, is_contended, change)
+                      : change_word<U64>(place, is_contended, change);
+}
+
+// Nothing in its block depends on when it takes effect.
+bool can_wait(const Op& op) {
+  return op.action == Action::atomic && op.out.empty() && !op.order.releases &&
+         choice_of<Atomic>(op) < Atomic::increment;
+}
+
+bool can_be_postponed(const Op& op) { return can_wait(op) && op.bytes == op.mode.type.bytes() * 1U; }
+
 }  // namespace
+
+// For an access to global memory that is strong, or comes after a postponed one.
+void Block::keep_order(const Access& access) {
+  const Op& op = access.op;
+  if (op.order.strength == Strength::weak) {
+    if (std::ranges::count(postponed_to_, access.region.allocation) != 0) await_turn();
+  } else if (attempt_.turns != nullptr) {
+    constexpr std::size_t most_postponed = 4096;
+    if (!can_be_postponed(op) || program().has_release || postponed_.size() == most_postponed) await_turn();
+  } else if (!can_wait(op) || !op.mode.type.is_integer()) {
+    if (attempt_.is_parallel || !can_be_postponed(op)) return await_turn();
+    attempt_.depends_on_order = true;
+  }
+}
+
+bool Block::postpone(const Frame& frame, const Access& access) {
+  const Allocation* const allocation = access.region.allocation;
+  if (attempt_.turns == nullptr || turn_start_ || allocation == nullptr || access.lanes == 0) return false;
+  Postponed& own =
+      postponed_.emplace_back(Postponed{&access.op, allocation, access.lanes, access.offsets, {}});
+  for (const int lane : Lanes{access.lanes}) own.given[lane] = frame.get(access.op.in[1], lane);
+  if (std::ranges::count(postponed_to_, allocation) == 0) postponed_to_.push_back(allocation);
+  return true;
+}
+
+void Block::apply_postponed() {
+  for (const Postponed& own : postponed_) {
+    for (const int lane : Lanes{own.lanes})
+      change_element(own.allocation->data + own.offsets[lane], own.op->bytes, false,
+                     [&](U64 old) { return combine(*own.op, old, own.given[lane], 0, true); });
+  }
+  postponed_.clear();
+  postponed_to_.clear();
+}
 
 void Block::update(Warp& warp, const Op& op) {
   const Addresses addresses = addresses_of(warp, op.in[0], op.space);
@@ -138,8 +193,9 @@ void Block::update(Warp& warp, const Op& op, const Addresses& addresses, Mask la
     // The hardware has no atomics for local memory.
     if (access.region.space == ptx::Space::local) access.outside |= std::exchange(access.lanes, 0);
     announce(warp, access);
+    if (postpone(frame, access)) continue;
     const bool is_global = access.region.space == ptx::Space::global;
-    const bool is_contended = is_global && attempt_.is_parallel;
+    const bool is_contended = is_global && attempt_.is_parallel && attempt_.turns == nullptr;
     const bool counts = op.bytes == 4 && op.mode.type.is_integer() && choice_of<Atomic>(op) == Atomic::add;
     if (counts) add_words(access, frame, is_contended);
     const bool is_wide =
@@ -152,9 +208,7 @@ void Block::update(Warp& warp, const Op& op, const Addresses& addresses, Mask la
         const U64 given = is_mbarrier ? last : frame.get(op.in[1 + element], lane);
         const auto change = [&](U64 old) { return combine(op, old, given, last, is_global); };
         std::byte* const place = access.region.data + access.offsets[lane] + element * bytes;
-        const U64 old = bytes == 2   ? change_word<U16>(place, is_contended, change)
-                        : bytes == 4 ? change_word<U32>(place, is_contended, change)
-                                     : change_word<U64>(place, is_contended, change);
+        const U64 old = change_element(place, bytes, is_contended, change);
         if (element < op.out.size())
           frame.set(op.out[element], lane, is_mbarrier ? mbarrier_result(op, old, given) : old);
       }

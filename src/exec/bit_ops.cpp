@@ -9,8 +9,8 @@ constexpr U64 low_bits(U32 count) { return count >= 64 ? ~U64{0} : (U64{1} << co
 
 template <class T>
 Compute decode_logic(const Op& op, std::string_view name) {
-  if (name == "and") return vectorised(op, [](Mode, T a, T b) { return a & b; });
-  if (name == "or") return vectorised(op, [](Mode, T a, T b) { return a | b; });
+  if (name == "and") return vectorised<Rule::split>(op, [](Mode, T a, T b) { return a & b; });
+  if (name == "or") return vectorised<Rule::split>(op, [](Mode, T a, T b) { return a | b; });
   if (name == "xor") return vectorised(op, [](Mode, T a, T b) { return a ^ b; });
   if (name == "not") return vectorised(op, [](Mode, T a) { return ~a; });
   if (name == "selp") return vectorised(op, [](Mode, T a, T b, U32 choice) { return choice != 0 ? a : b; });
@@ -33,9 +33,9 @@ Compute decode_bits_of(const Op& op, std::string_view name) {
   using Bits = std::make_unsigned_t<T>;
   constexpr U32 width = 8 * sizeof(T);
   if (name == "shl")
-    return vectorised(op, [](Mode, Word a, U32 by) -> Word { return by < width ? a << by : 0; });
+    return vectorised<Rule::shift>(op, [](Mode, Word a, U32 by) -> Word { return by < width ? a << by : 0; });
   if (name == "shr")
-    return vectorised(op, [](Mode, T a, U32 by) -> Word {
+    return vectorised<Rule::split>(op, [](Mode, T a, U32 by) -> Word {
       return std::is_signed_v<T> || by < width ? a >> (by < width ? by : width - 1) : 0;
     });
   if (name == "cnot") return one_by_one(op, [](Mode, T a) -> Word { return a == 0; });
@@ -157,9 +157,9 @@ Compute decode_move(const Op& op) {
   if (op.in.empty() || op.mode.type.bits > 64 || !has_only(op.source->spelling, "")) return nullptr;
   if (op.in.size() > 1) return op.out.size() == 1 ? join_parts : nullptr;
   if (op.out.size() > 1) return split_parts;
-  if (op.out[0].words == 2) return vectorised(op, [](Mode, U64 a) { return a; });
-  if (op.in[0].words == 2) return vectorised(op, [](Mode, U64 a) { return static_cast<U32>(a); });
-  return vectorised(op, [](Mode, U32 a) { return a; });
+  if (op.out[0].words == 2) return vectorised<Rule::sum>(op, [](Mode, U64 a) { return a; });
+  if (op.in[0].words == 2) return vectorised<Rule::sum>(op, [](Mode, U64 a) { return static_cast<U32>(a); });
+  return vectorised<Rule::sum>(op, [](Mode, U32 a) { return a; });
 }
 
 Compute decode_address(const Op& op, const ptx::Spelling& spelling) {
@@ -167,8 +167,8 @@ Compute decode_address(const Op& op, const ptx::Spelling& spelling) {
   if (!has_only(spelling, "to shared shared::cta shared::cluster local global const param")) return nullptr;
   if (spelling.name() == "cvta") {
     if (spelling.space() != ptx::Space::shared) return nullptr;
-    if (spelling.has("to")) return vectorised(op, [](Mode, U64 a) { return a - shared_base; });
-    return vectorised(op, [](Mode, U64 a) { return a + shared_base; });
+    if (spelling.has("to")) return vectorised<Rule::sum>(op, [](Mode, U64 a) { return a - shared_base; });
+    return vectorised<Rule::sum>(op, [](Mode, U64 a) { return a + shared_base; });
   }
   switch (spelling.space()) {
     case ptx::Space::shared:

@@ -31,6 +31,9 @@ Block::Block(const Job& job, Attempt& attempt, ObserverFactory& factory, Cluster
     warps_[warp].index = warp;
     warps_[warp].launched |= lane_bit(thread % lane_count);
   }
+  for (const auto& [x, y, z] : thread_indices_)
+    thread_forms_.push_back(
+        {Affine::of(x.words.data()), Affine::of(y.words.data()), Affine::of(z.words.data())});
   observers_ = factory.observers_for(*this);
 }
 
@@ -44,7 +47,8 @@ void Block::start(std::uint64_t number, std::uint64_t rank) {
   for (Warp& warp : warps_) {
     warp.alive = warp.launched;
     warp.groups = {{.lanes = warp.launched}};
-    warp.registers.assign(entry.registers, Row{});
+    warp.forms.assign(entry.registers, Affine{});
+    warp.rows.resize(entry.registers);
     warp.stack.assign(entry.frame_bytes / 4, Row{});
     warp.stack_written.assign(warp.stack.size(), 0);
     warp.levels.clear();
@@ -57,6 +61,7 @@ void Block::start(std::uint64_t number, std::uint64_t rank) {
     warp.returns = 0;
     warp.cycles = {};
     warp.frame.constants = program().constants.data();
+    warp.frame.constant_forms = program().constant_forms.data();
     warp.frame.carry = &warp.carry;
   }
   living_warps_ = static_cast<std::uint32_t>(warps_.size());
@@ -65,6 +70,7 @@ void Block::start(std::uint64_t number, std::uint64_t rank) {
   thread_instructions_ = 0;
   is_watched_ = false;
   polls_host_ = false;
+  turn_start_.reset();
   tell(&Observer::on_block_start);
 }
 
@@ -92,13 +98,27 @@ Block::Status Block::run() {
       stop_in_loop(Stop::Reason::fault);
     if (has_waited && !has_worked) return Status::waiting;
   }
+  if (attempt_.turns != nullptr) await_turn();
   tell(&Observer::on_block_end);
   return Status::finished;
 }
 
 void Block::require_order() {
   if (attempt_.is_parallel) throw OrderMatters{};
-  attempt_.depends_on_order = true;
+  attempt_.depends_on_order = attempt_.needs_one_core = true;
+}
+
+void Block::await_turn() {
+  if (turn_start_) return;
+  if (attempt_.turns != nullptr) {
+    attempt_.turns->await(rank_);
+    apply_postponed();
+  } else if (attempt_.is_parallel) {
+    throw OrderMatters{};
+  } else {
+    attempt_.depends_on_order = true;
+  }
+  turn_start_ = warp_instructions_;
 }
 
 void Block::stop(Stop::Reason reason, const Warp& warp, const Op& op, std::string text) const {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "exec/job.hpp"
+#include "exec/turns.hpp"
 
 namespace warpfit::exec {
 
@@ -13,13 +14,12 @@ struct Attempt {
   Journal* journal = nullptr;
   bool is_parallel = false;
   bool depends_on_order = false;
+  bool needs_one_core = false;  // since taking turns would not do
+  Turns* turns = nullptr;       // where blocks run side by side, though their order matters
   std::map<std::uint64_t, ChildLaunch> prepared{};  // by the address of their parameters
   std::vector<ChildLaunch> children{};
   std::uint64_t streams = 0;  // that the kernel has created
 };
-
-// Thrown by a block that runs beside others, once the order of blocks turns out to matter.
-struct OrderMatters {};
 
 class Cluster;
 struct Texture;
@@ -69,7 +69,14 @@ class Block {
   bool is_parallel() const { return attempt_.is_parallel; }
   // How many launches the kernel has made so far, in any block.
   std::size_t children() const { return attempt_.children.size(); }
+  // What follows must come after all blocks of a lower rank. The first also rules out that higher ones have
+  // begun.
   void require_order();
+  void await_turn();
+  // Of its instructions, those that no block could have run beside.
+  std::uint64_t instructions_in_turn() const {
+    return warp_instructions_ - turn_start_.value_or(warp_instructions_);
+  }
   Region region_of(std::uint64_t address) const;
   [[noreturn]] void stop(Stop::Reason reason, const Warp& warp, const Op& op, std::string text = "") const;
   [[noreturn]] void stop_in_loop(Stop::Reason reason) const;
@@ -106,6 +113,8 @@ class Block {
   static void note_steering(Warp& warp, const Op& op);
   Mask resolve(const Warp& warp, Access& access, const Addresses& addresses, Mask lanes) const;
   bool is_dead(const Warp& warp, const Op& op, const Region& region, int lane) const;
+  bool resolve_affine(const Warp& warp, Access& access) const;
+  void save_pages(const Access& access);
   void announce(Warp& warp, const Access& access);
   void read_memory(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes, std::uint32_t bytes,
                    std::byte* values);
@@ -116,6 +125,16 @@ class Block {
   void store(Warp& warp, const Op& op);
 
   // atomics.cpp
+  struct Postponed {
+    const Op* op;
+    const Allocation* allocation;
+    Mask lanes;
+    PerLane<std::uint64_t> offsets;
+    PerLane<std::uint64_t> given;
+  };
+  void keep_order(const Access& access);
+  bool postpone(const Frame& frame, const Access& access);
+  void apply_postponed();
   void update(Warp& warp, const Op& op);
   void update(Warp& warp, const Op& op, const Addresses& addresses, Mask lanes);
   void reduce(Warp& warp, const Op& op, ptx::Type type, const Addresses& addresses, int lane,
@@ -177,6 +196,7 @@ class Block {
   std::uint64_t rank_ = 0;
   Dim3 index_{};
   std::vector<std::array<Row, 3>> thread_indices_;  // by warp and axis
+  std::vector<std::array<Affine, 3>> thread_forms_;
   std::vector<Warp> warps_;
   std::uint32_t living_warps_ = 0;
   std::vector<std::byte> shared_;
@@ -185,6 +205,9 @@ class Block {
   Product product_;
   Observers observers_;
   boost::container::small_vector<const Allocation*, 8> journaled_;
+  std::vector<Postponed> postponed_;  // atomics with no result, until its turn
+  std::vector<const Allocation*> postponed_to_;
+  std::optional<std::uint64_t> turn_start_;
   std::string output_;
   std::uint64_t warp_instructions_ = 0;
   std::uint64_t thread_instructions_ = 0;

@@ -6,10 +6,11 @@ namespace warpfit::exec {
 std::uint32_t Block::first_row_of(Warp& warp, std::uint32_t depth, std::uint32_t routine) {
   if (depth == 0) return 0;
   const auto [known, is_new] =
-      warp.levels[depth].first_rows.try_emplace(routine, static_cast<std::uint32_t>(warp.registers.size()));
+      warp.levels[depth].first_rows.try_emplace(routine, static_cast<std::uint32_t>(warp.forms.size()));
   if (is_new) {
-    warp.registers.resize(warp.registers.size() + program().kernel.routines[routine].registers);
-    warp.frame.registers = warp.registers.data() + warp.first_row;
+    warp.forms.resize(warp.forms.size() + program().kernel.routines[routine].registers);
+    warp.rows.resize(warp.forms.size());
+    warp.frame.registers = warp.registers_from(warp.first_row);
   }
   return known->second;
 }
@@ -17,7 +18,7 @@ std::uint32_t Block::first_row_of(Warp& warp, std::uint32_t depth, std::uint32_t
 void Block::pass(Warp& warp, const Operands& from, std::size_t skipped, const Operands& to,
                  std::uint32_t first_row) {
   Frame other = warp.frame;
-  other.registers = warp.registers.data() + first_row;
+  other.registers = warp.registers_from(first_row);
   for (std::size_t index = 0; index < to.size(); ++index) {
     const Operand& source = from[index + skipped];
     if (is_watched_) tell(&Observer::on_pass, warp, source, first_row + to[index].row);

@@ -25,12 +25,13 @@ bool holds(std::uint8_t outcomes, T a, T b) {
 template <class T>
 Compute decode_plain(const Op& op) {
   switch (op.mode.choice) {
-    case less: return vectorised(op, [](Mode, T a, T b) { return a < b; });
-    case equal: return vectorised(op, [](Mode, T a, T b) { return a == b; });
-    case greater: return vectorised(op, [](Mode, T a, T b) { return a > b; });
-    case less | equal: return vectorised(op, [](Mode, T a, T b) { return a <= b; });
-    case greater | equal: return vectorised(op, [](Mode, T a, T b) { return a >= b; });
-    default: return vectorised(op, [](Mode mode, T a, T b) { return holds(mode.choice, a, b); });
+    case less: return vectorised<Rule::comparison>(op, [](Mode, T a, T b) { return a < b; });
+    case equal: return vectorised<Rule::comparison>(op, [](Mode, T a, T b) { return a == b; });
+    case greater: return vectorised<Rule::comparison>(op, [](Mode, T a, T b) { return a > b; });
+    case less | equal: return vectorised<Rule::comparison>(op, [](Mode, T a, T b) { return a <= b; });
+    case greater | equal: return vectorised<Rule::comparison>(op, [](Mode, T a, T b) { return a >= b; });
+    default:
+      return vectorised<Rule::comparison>(op, [](Mode mode, T a, T b) { return holds(mode.choice, a, b); });
   }
 }
 

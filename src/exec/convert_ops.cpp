@@ -24,8 +24,8 @@ Compute decode_integers(const Op& op) {
         op, [](Mode mode, From a) { return static_cast<To>(clamped(value_of(a, mode.source), mode.type)); });
   if (mode.type.bits == 8 * sizeof(To) && mode.source.bits == 8 * sizeof(From)) {
     if (mode.source.is_signed())
-      return vectorised(op, [](Mode, std::make_signed_t<From> a) { return static_cast<To>(a); });
-    return vectorised(op, [](Mode, From a) { return static_cast<To>(a); });
+      return vectorised<Rule::sum>(op, [](Mode, std::make_signed_t<From> a) { return static_cast<To>(a); });
+    return vectorised<Rule::sum>(op, [](Mode, From a) { return static_cast<To>(a); });
   }
   return vectorised(
       op, [](Mode mode, From a) { return static_cast<To>(extended(extended(a, mode.source), mode.type)); });

@@ -120,7 +120,7 @@ void Block::carry_out(Warp& warp, Exchange& exchange) {
   const Collective kind = exchange.kind;
   Frame frame = warp.frame;
   const auto op_of = [&](int lane) -> const Op& {
-    frame.registers = warp.registers.data() + exchange.first_rows[lane];
+    frame.registers = warp.registers_from(exchange.first_rows[lane]);
     return *exchange.ops[lane];
   };
   PerLane<U64> values{};

@@ -9,15 +9,18 @@ namespace {
 
 constexpr ptx::Type f32{ptx::Kind::ieee, 32};
 
-using Scratch = std::array<Row, 8>;
+struct Scratch {
+  std::array<Row, 8> rows;
+  std::array<Affine, 8> forms;
+};
 
 // Runs the plain form for these lanes, in registers of its own.
-Frame run_plain(const Op& op, const Frame& frame, Mask lanes, Scratch& rows) {
+Frame run_plain(const Op& op, const Frame& frame, Mask lanes, Scratch& own) {
   const Op& inner = *op.inner;
   const bool flushes =
       op.mode.flushes && (op.mode.source.kind == ptx::Kind::none ? op.mode.type : op.mode.source) == f32;
   Frame scratch = frame;
-  scratch.registers = rows.data();
+  scratch.registers = {own.rows.data(), own.forms.data()};
   for (std::size_t index = 0; index < op.in.size(); ++index) {
     for (const int lane : Lanes{lanes}) {
       U64 bits = frame.get(op.in[index], lane);
@@ -34,16 +37,16 @@ Frame run_plain(const Op& op, const Frame& frame, Mask lanes, Scratch& rows) {
 // A result that only rounds up to the smallest normal number is flushed too.
 U32 flushed(const Op& op, const Frame& frame, int lane, U32 bits) {
   if (std::abs(from_word<float>(bits)) != FLT_MIN) return flush_subnormal(bits, single_format);
-  Scratch rows{};
+  Scratch own;
   std::feclearexcept(FE_UNDERFLOW);
-  run_plain(op, frame, lane_bit(lane), rows);
+  run_plain(op, frame, lane_bit(lane), own);
   return std::fetestexcept(FE_UNDERFLOW) != 0 ? bits & single_format.sign() : bits;
 }
 
 void apply_modifiers(const Op& op, const Frame& frame) {
   const Op& inner = *op.inner;
-  Scratch rows{};
-  const Frame scratch = run_plain(op, frame, frame.lanes, rows);
+  Scratch own;
+  const Frame scratch = run_plain(op, frame, frame.lanes, own);
   for (const int lane : Lanes{frame.lanes}) {
     U64 bits = scratch.get(inner.out[0], lane);
     if (op.mode.type == f32) {

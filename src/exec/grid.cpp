@@ -81,12 +81,17 @@ class GridRun {
       } else {
         for (std::uint64_t rank = first; rank < end; ++rank) admit(rank);
       }
-      if (!attempt_.depends_on_order) continue;
+      if (!attempt_.depends_on_order || (takes_turns_ && !attempt_.needs_one_core)) continue;
       if (has_shared_) throw OrderMatters{};
-      may_share_ = false;
-      attempt_.journal = job_.journal;
+      takes_turns_ = may_share_ = may_share_ && turns_would_pay();
+      if (!may_share_) attempt_.journal = job_.journal;
     }
     while (!resident_.empty()) revisit();
+  }
+
+  bool turns_would_pay() const {
+    return !attempt_.needs_one_core && volume(job_.cluster) == 1 &&
+           2 * instructions_in_turn_ < outcome_.warp_instructions;
   }
 
   std::unique_ptr<Cluster> take_cluster() {
@@ -102,6 +107,7 @@ class GridRun {
       ++outcome_.blocks_run;
       outcome_.thread_instructions += block.thread_instructions();
       outcome_.warp_instructions += block.warp_instructions();
+      instructions_in_turn_ += block.instructions_in_turn();
       if (std::string text = block.take_output(); !text.empty()) outputs_[block.rank()] = std::move(text);
     }
   }
@@ -110,26 +116,31 @@ class GridRun {
     while (spare_.size() < job_.cores) spare_.push_back(std::make_unique<Cluster>(job_, attempt_, factory_));
     has_shared_ = attempt_.is_parallel = true;
     // Neighbours share pages, so each core takes a run of them.
-    const std::uint64_t run = std::max<std::uint64_t>(1, (end - first) / (16 * job_.cores));
-    std::atomic<bool> has_failed = false;
+    const std::uint64_t run =
+        takes_turns_ ? 1 : std::max<std::uint64_t>(1, (end - first) / (16 * job_.cores));
+    Turns turns(first);
+    attempt_.turns = takes_turns_ ? &turns : nullptr;
     parallel_for((end - first + run - 1) / run, job_.cores, [&](std::size_t item, std::size_t core) {
       Cluster& cluster = *spare_[core];
       try {
         for (std::uint64_t rank = first + item * run;
-             rank < std::min(end, first + (item + 1) * run) && !has_failed; ++rank) {
+             rank < std::min(end, first + (item + 1) * run) && !turns.is_abandoned(); ++rank) {
           cluster.start(rank);
           for (std::uint64_t progressed_at = 0; !cluster.run();) {
             if (cluster.has_progressed()) progressed_at = cluster.warp_instructions();
-            if (cluster.warp_instructions() - progressed_at > patience) throw OrderMatters{};
+            // On one core, the next block would start while this one waits.
+            if (takes_turns_ || cluster.warp_instructions() - progressed_at > patience) throw OrderMatters{};
           }
+          if (takes_turns_) turns.pass_on();
           collect(cluster);
         }
       } catch (...) {
-        has_failed = true;
+        turns.abandon();
         throw;
       }
     });
     attempt_.is_parallel = false;
+    attempt_.turns = nullptr;
   }
 
   using Resident = std::list<std::unique_ptr<Cluster>>;
@@ -158,6 +169,7 @@ class GridRun {
            !resident_.empty() && resident_.back()->rank() == rank && !attempt_.depends_on_order) {
       if (idle_instructions_ > patience) attempt_.depends_on_order = true;
     }
+    attempt_.needs_one_core |= !resident_.empty();
   }
 
   void revisit() {
@@ -171,6 +183,8 @@ class GridRun {
   Attempt attempt_;
   bool may_share_;
   bool has_shared_ = false;
+  bool takes_turns_ = false;
+  std::uint64_t instructions_in_turn_ = 0;
   std::uint64_t count_;
   Outcome outcome_;
   std::mutex mutex_;

@@ -16,7 +16,8 @@ struct Outcome {
 };
 
 // Runs the first cluster, the last, and then the others in order. The result is that of running them one
-// after the other, whatever the number of cores: they run side by side only until that turns out to matter.
+// after the other, whatever the number of cores: they run side by side, and take turns where their order
+// matters.
 Outcome run_grid(const Job& job, ObserverFactory& factory);
 
 // Those of the job's sample, in whole clusters.

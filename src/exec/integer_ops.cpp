@@ -22,11 +22,12 @@ S32 saturated(S64 value) { return static_cast<S32>(std::clamp<S64>(value, INT32_
 template <class T>
 Compute decode_modular(const Op& op, std::string_view name) {
   using Word = WordOf<T>;
-  if (name == "add") return vectorised(op, [](Mode, Word a, Word b) -> T { return a + b; });
-  if (name == "sub") return vectorised(op, [](Mode, Word a, Word b) -> T { return a - b; });
+  if (name == "add") return vectorised<Rule::sum>(op, [](Mode, Word a, Word b) -> T { return a + b; });
+  if (name == "sub") return vectorised<Rule::difference>(op, [](Mode, Word a, Word b) -> T { return a - b; });
   if (name == "neg") return vectorised(op, [](Mode, Word a) -> T { return -a; });
-  if (name == "mul") return vectorised(op, [](Mode, Word a, Word b) -> T { return a * b; });
-  if (name == "mad") return vectorised(op, [](Mode, Word a, Word b, Word c) -> T { return a * b + c; });
+  if (name == "mul") return vectorised<Rule::product>(op, [](Mode, Word a, Word b) -> T { return a * b; });
+  if (name == "mad")
+    return vectorised<Rule::product>(op, [](Mode, Word a, Word b, Word c) -> T { return a * b + c; });
   return nullptr;
 }
 
@@ -48,8 +49,9 @@ Compute decode_division(const Op& op, bool is_remainder) {
       return static_cast<U32>(std::bit_cast<U64>(whole + 0x1.8p52));
     };
     if (is_remainder)
-      return vectorised(op, [](Mode, T a, T b) { return (a - quotient(a, b) * b) | to_word(b == 0); });
-    return vectorised(op, [](Mode, T a, T b) { return quotient(a, b) | to_word(b == 0); });
+      return vectorised<Rule::split>(
+          op, [](Mode, T a, T b) { return (a - quotient(a, b) * b) | to_word(b == 0); });
+    return vectorised<Rule::split>(op, [](Mode, T a, T b) { return quotient(a, b) | to_word(b == 0); });
   }
 }
 
@@ -65,9 +67,10 @@ Compute decode_integer_of(const Op& op, const ptx::Spelling& spelling) {
   if constexpr (sizeof(T) < 8) {
     using Wide = WordOf<Wider<T>>;
     if (spelling.has("wide") && name == "mul")
-      return vectorised(op, [](Mode, T a, T b) -> Wide { return Wider<T>{a} * b; });
+      return vectorised<Rule::product>(op, [](Mode, T a, T b) -> Wide { return Wider<T>{a} * b; });
     if (spelling.has("wide") && name == "mad")
-      return vectorised(op, [](Mode, T a, T b, Wide c) -> Wide { return Wider<T>{a} * b + c; });
+      return vectorised<Rule::product>(op,
+                                       [](Mode, T a, T b, Wide c) -> Wide { return Wider<T>{a} * b + c; });
   }
   if (name == "min") return vectorised(op, [](Mode, T a, T b) { return a < b ? a : b; });
   if (name == "max") return vectorised(op, [](Mode, T a, T b) { return a > b ? a : b; });
@@ -165,6 +168,18 @@ Compute decode_packed(Op& op, const ptx::Spelling& spelling) {
   return one_by_one(op, [](Mode mode, U32 a, U32 b) { return combine_packed(mode, a, b); });
 }
 
+// No lane that runs is further from 0.
+template <class T>
+U64 size_bound(const Frame& frame, const Operand& operand) {
+  if (const Affine& form = frame.form(operand); form.rises<T>())
+    return std::max(-S64{form.lowest<T>()}, S64{form.highest<T>()});
+  const U32* const words = frame.read<U32>(operand);
+  U32 bits = 0;
+  for (int lane = 0; lane < lane_count; ++lane)
+    bits |= (static_cast<T>(words[lane]) < 1 ? -words[lane] : words[lane]) & frame.lane_words.words[lane];
+  return bits;
+}
+
 }  // namespace
 
 Compute decode_integer(Op& op) {
@@ -192,28 +207,20 @@ Compute decode_integer(Op& op) {
 }
 
 Mask wrapping_lanes(const Op& op, const Frame& frame) {
-  const U32* const a = frame.read<U32>(op.in[0]);
-  const U32* const b = frame.read<U32>(op.in[1]);
-  const U32* const c = frame.read<U32>(op.in.back());
   const std::string_view text = op.source->spelling.text;
   const bool adds = text[0] == 'a';
   const bool shifts = text[0] == 's';
 
   // Nearly always the operands are too small to need a closer look.
-  U32 in_a = 0;
-  U32 in_b = 0;
-  U32 in_c = 0;
-  for (int lane = 0; lane < lane_count; ++lane) {
-    const auto size = [&](U32 word) {
-      return (word ^ (static_cast<S32>(word) >> 31)) & frame.lane_words.words[lane];
-    };
-    in_a |= op.source->is_step ? a[lane] & frame.lane_words.words[lane] : size(a[lane]);
-    in_b |= size(b[lane]);
-    in_c |= size(c[lane]);
-  }
-  const U32 product_bits = std::bit_width(in_a) + (adds ? 0 : shifts ? in_b : std::bit_width(in_b));
-  if (product_bits < 30 && std::bit_width(in_c) < 30) return 0;
+  const U64 in_a = op.source->is_step ? size_bound<U32>(frame, op.in[0]) : size_bound<S32>(frame, op.in[0]);
+  const U64 in_b = size_bound<S32>(frame, op.in[1]);
+  const U64 in_c = op.in.size() == 3 ? size_bound<S32>(frame, op.in[2]) : 0;
+  if ((adds ? in_a + in_b : shifts ? in_a << std::min<U64>(in_b, 31) : in_a * in_b + in_c) <= INT32_MAX)
+    return 0;
 
+  const U32* const a = frame.read<U32>(op.in[0]);
+  const U32* const b = frame.read<U32>(op.in[1]);
+  const U32* const c = frame.read<U32>(op.in.back());
   Mask wrapping = 0;
   const bool is_signed = op.source->wrap_check == ptx::WrapCheck::as_signed;
   for (const int lane : Lanes{frame.lanes}) {

@@ -26,6 +26,7 @@ class Journal {
   struct Page {
     Allocation* allocation;
     std::uint64_t offset;
+    bool was_unwritten;
     std::vector<std::byte> content;  // empty where it was all zeros
     std::vector<std::uint64_t> written;
   };

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "exec/affine_rules.hpp"
 #include "exec/op.hpp"
 
 // Turns a lambda that computes one lane into the code of an instruction.
@@ -46,25 +47,42 @@ inline U64 extended(U64 value, ptx::Type type) {
                           : value << unused >> unused;
 }
 
-template <class Lane, bool IsCostly, class Signature = decltype(&Lane::operator())>
+template <class Lane, bool IsCostly, Rule Kind, class Signature = decltype(&Lane::operator())>
 struct Lanewise;
 
-template <class Lane, bool IsCostly, class Result, class... Inputs>
-struct Lanewise<Lane, IsCostly, Result (Lane::*)(Mode, Inputs...) const> {
+template <class Lane, bool IsCostly, Rule Kind, class Result, class... Inputs>
+struct Lanewise<Lane, IsCostly, Kind, Result (Lane::*)(Mode, Inputs...) const> {
   template <std::size_t... Index>
-  static void run(const Op& op, const Frame& frame, std::index_sequence<Index...>) {
+  [[gnu::noinline]] static void run_lanes(const Op& op, const Frame& frame, std::index_sequence<Index...>) {
     const std::tuple rows{frame.read<WordOf<Inputs>>(op.in[Index])...};
     const Mode mode = op.mode;
     const auto result = [&](int lane) {
       return to_word(Lane{}(mode, from_word<Inputs>(std::get<Index>(rows)[lane])...));
     };
     if constexpr (IsCostly) {
-      for (const int lane : Lanes{frame.lanes}) frame.row<WordOf<Result>>(op.out[0])[lane] = result(lane);
+      auto* const results = frame.row<WordOf<Result>>(op.out[0]);
+      for (const int lane : Lanes{frame.lanes}) results[lane] = result(lane);
     } else {
       PerLane<WordOf<Result>> results;
       for (int lane = 0; lane < lane_count; ++lane) results[lane] = result(lane);
       frame.write(op.out[0], results);
     }
+  }
+
+  // Once for the warp, where that can be done.
+  template <std::size_t... Index>
+  static void run_warp(const Op& op, const Frame& frame, std::index_sequence<Index...> indices) {
+    const std::array in{&frame.form(op.in[Index])...};
+    const std::uint32_t spans = frame.lanes == all_lanes ? (in[Index]->span | ...) : Affine::irregular;
+    Affine result;
+    using First = std::tuple_element_t<0, std::tuple<Inputs...>>;
+    if (spans == 0 ||
+        (spans < Affine::irregular && follow_steps<Kind, Result, First>(result, *in[Index]...))) {
+      result.base = to_word(Lane{}(op.mode, in[Index]->template lowest<Inputs>()...));
+      return frame.overwrite(op.out[0], result);
+    }
+    run_lanes(op, frame, indices);
+    if (Kind == Rule::split && spans < Affine::irregular) frame.find_form(op.out[0]);
   }
 
   static Compute for_operands(const Op& op) {
@@ -75,20 +93,26 @@ struct Lanewise<Lane, IsCostly, Result (Lane::*)(Mode, Inputs...) const> {
     if (op.out.size() != 1 || 4U * op.out[0].words < sizeof(Result) ||
         !std::ranges::equal(op.in, widths, fits))
       return nullptr;
-    return [](const Op& op, const Frame& frame) { run(op, frame, std::index_sequence_for<Inputs...>{}); };
+    return [](const Op& op, const Frame& frame) {
+      if constexpr (std::is_integral_v<Result> && (std::is_integral_v<Inputs> && ...)) {
+        run_warp(op, frame, std::index_sequence_for<Inputs...>{});
+      } else {
+        run_lanes(op, frame, std::index_sequence_for<Inputs...>{});
+      }
+    };
   }
 };
 
 // Both give nothing where the operands do not fit the lambda. The first computes all lanes with vector
 // instructions; the second is for what has none, and computes only the lanes that run.
-template <class Lane>
+template <Rule Kind = Rule::none, class Lane>
 Compute vectorised(const Op& op, Lane /*lane*/) {
-  return Lanewise<Lane, false>::for_operands(op);
+  return Lanewise<Lane, false, Kind>::for_operands(op);
 }
 
 template <class Lane>
 Compute one_by_one(const Op& op, Lane /*lane*/) {
-  return Lanewise<Lane, true>::for_operands(op);
+  return Lanewise<Lane, true, Rule::none>::for_operands(op);
 }
 
 // Calls choose(T{}) with the C++ type of a PTX integer.

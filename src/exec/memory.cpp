@@ -21,6 +21,7 @@ void map_pages(Allocation& allocation, std::uint64_t margin) {
   allocation.data = static_cast<std::byte*>(start) + margin;
   // Which pages were touched tells what the host may have written.
   if (allocation.placement == Placement::managed) madvise(start, length, MADV_NOHUGEPAGE);
+  if (allocation.placement == Placement::device) madvise(start, length, MADV_HUGEPAGE);
   if (mprotect(allocation.data, allocation.bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
 }
 
@@ -111,11 +112,6 @@ Allocation* Memory::near_on_host(std::uint64_t address) const {
   const std::uint64_t short_of = after == on_host_.end() ? ~std::uint64_t{0} : after->first - address;
   if (std::min(past, short_of) >= host_margin) return nullptr;
   return past < short_of ? before : after->second.get();
-}
-
-Allocation* Memory::holding(std::uint64_t address) const {
-  Allocation* const allocation = near(address);
-  return allocation != nullptr && allocation->holds(address, 1) ? allocation : nullptr;
 }
 
 std::vector<Allocation*> Memory::live_allocations() const {

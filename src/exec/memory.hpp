@@ -49,9 +49,12 @@ class Memory {
   // The allocation that the address was derived from, even if it lies outside or the allocation was freed.
   Allocation* near(std::uint64_t address) const {
     const std::uint64_t slot = ptx::slot_of(address) - ptx::first_device_slot;
-    return slot < slots_.size() ? slots_[slot].get() : near_on_host(address);
+    return slot < slots_.size() ? slots_[slot].get() : on_host_.empty() ? nullptr : near_on_host(address);
   }
-  Allocation* holding(std::uint64_t address) const;
+  Allocation* holding(std::uint64_t address) const {
+    Allocation* const allocation = near(address);
+    return allocation != nullptr && allocation->holds(address, 1) ? allocation : nullptr;
+  }
 
   std::uint64_t device_bytes() const { return device_bytes_; }
   std::vector<Allocation*> live_allocations() const;

@@ -36,8 +36,21 @@ struct Access {
   Mask outside = 0;
   Mask misaligned = 0;
   bool is_dead = false;  // the region is a local of a function that has returned
+  // These are set only where all 32 lanes are carried out.
+  const Affine* form = nullptr;  // of the addresses, if they have one
+  bool is_contiguous = false;    // each lane starts where the one before it ends
   PerLane<std::uint64_t> offsets;
 };
+
+// For a map with a bit for each byte, in which the region starts at `base`: calls visit(index, bits) for each
+// word that the access touches.
+template <class Visit>
+void for_each_word(const Access& access, std::uint64_t base, const Visit& visit) {
+  if (access.is_contiguous) return for_each_word(base + access.offsets[0], lane_count * access.bytes, visit);
+  const std::uint64_t bits = (std::uint64_t{1} << access.bytes) - 1;
+  for (const int lane : Lanes{access.lanes})
+    visit((base + access.offsets[lane]) / 64, bits << (base + access.offsets[lane]) % 64);
+}
 
 // Lanes that meet in a shuffle, a vote or the like. They may have come by different instructions.
 struct Exchange {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "exec/lanes.hpp"
+#include "exec/affine.hpp"
 #include "ptx/kernel.hpp"
 
 // An instruction with nothing left to look up, and the registers that it works on.
@@ -100,13 +100,18 @@ struct Op {
 
   Action action = Action::unsupported;
   bool gives_float = false;  // by arithmetic, which may make a NaN or an infinity
+  bool overwrites_input = false;
   Agent agent = Agent::none;
   Mode mode;
   Compute compute = nullptr;
   Operands out;
   Operands in;
+  // How many instructions in a row from here only compute, and how many of those no observer hears of.
+  std::uint32_t computations = 0;
+  std::uint32_t unobserved_computations = 0;
   std::uint32_t target = 0;
-  std::uint32_t bytes = 0;  // that each lane accesses
+  std::uint32_t bytes = 0;      // that each lane accesses
+  std::int32_t parameter = -1;  // the offset, where a load names a parameter of the kernel
   ptx::Space space = ptx::Space::generic;
   Order order;
   std::uint32_t routine = 0;
@@ -115,10 +120,17 @@ struct Op {
   std::shared_ptr<const MatrixForm> matrix;
 };
 
+// Rows of registers, each with its affine form.
+struct Registers {
+  Row* rows = nullptr;
+  Affine* forms = nullptr;
+};
+
 // The registers of the lanes that run together.
 struct Frame {
-  Row* registers = nullptr;
+  Registers registers;
   const Row* constants = nullptr;
+  const Affine* constant_forms = nullptr;
   Row* carry = nullptr;
   Mask lanes = 0;
   Row lane_words{};  // 0 or ~0
@@ -129,20 +141,48 @@ struct Frame {
     for (int lane = 0; lane < lane_count; ++lane) lane_words.words[lane] = -(selected >> lane & 1);
   }
 
+  // It holds for all 32 lanes, whichever of them run.
+  const Affine& form(const Operand& operand) const {
+    return (operand.is_register() ? registers.forms : constant_forms)[operand.row];
+  }
+
   template <class Word>
   const Word* read(const Operand& operand) const {
-    const Row* rows = operand.is_register() ? registers : constants;
-    return reinterpret_cast<const Word*>(rows + (sizeof(Word) == 8 ? operand.wide_row : operand.row));
+    if (!operand.is_register())
+      return reinterpret_cast<const Word*>(constants + (sizeof(Word) == 8 ? operand.wide_row : operand.row));
+    if (!registers.forms[operand.row].is_in_rows) spell_out(operand);
+    return reinterpret_cast<const Word*>(registers.rows + operand.row);
+  }
+
+  // For a caller that writes every lane.
+  template <class Word>
+  Word* overwrite(const Operand& operand) const {
+    registers.forms[operand.row].span = Affine::irregular;
+    registers.forms[operand.row].is_in_rows = true;
+    return reinterpret_cast<Word*>(registers.rows + operand.row);
   }
 
   template <class Word>
   Word* row(const Operand& operand) const {
-    return reinterpret_cast<Word*>(registers + operand.row);
+    if (!registers.forms[operand.row].is_in_rows) spell_out(operand);
+    return overwrite<Word>(operand);
   }
 
   template <class Word>
   void write(const Operand& operand, const PerLane<Word>& values) const {
-    blend(row<Word>(operand), values);
+    blend(lanes == all_lanes ? overwrite<Word>(operand) : row<Word>(operand), values);
+  }
+
+  void write(const Operand& operand, const Affine& value) const {
+    lanes == all_lanes ? overwrite(operand, value) : write_some(operand, value);
+  }
+
+  void overwrite(const Operand& operand, const Affine& value) const {
+    Affine& own = registers.forms[operand.row];
+    own.steps = value.steps;
+    own.base = value.base;
+    own.span = value.span;
+    own.is_in_rows = false;
   }
 
   template <class Word>
@@ -169,6 +209,13 @@ struct Frame {
       row<std::uint64_t>(operand)[lane] = value;
     }
   }
+
+  // Of a register that was just written lane by lane.
+  void find_form(const Operand& operand) const;
+
+ private:
+  void spell_out(const Operand& operand) const;
+  void write_some(const Operand& operand, const Affine& value) const;
 };
 
 }  // namespace warpfit::exec

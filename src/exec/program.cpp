@@ -4,6 +4,7 @@
 
 #include "exec/arithmetic.hpp"
 #include "exec/decode_effects.hpp"
+#include "ptx/addresses.hpp"
 #include "ptx/lower_matrix.hpp"
 #include "ptx/lower_surface.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 
 class Constants {
  public:
-  explicit Constants(std::vector<Row>& rows) : rows_(rows) {}
+  Constants(std::vector<Row>& rows, std::vector<Affine>& forms) : rows_(rows), forms_(forms) {}
 
   Operand operand_for(const ptx::Value& value) {
     if (value.is_register()) return {value.index, value.index, value.words};
@@ -21,6 +22,7 @@ class Constants {
     const std::uint32_t row = known->second;
     if (is_new) {
       rows_.resize(row + 3);
+      forms_.resize(row + 3, {.base = value.bits, .is_in_rows = true});
       rows_[row].words.fill(static_cast<std::uint32_t>(value.bits));
       std::fill_n(reinterpret_cast<std::uint64_t*>(&rows_[row + 1]), lane_count, value.bits);
     }
@@ -29,6 +31,7 @@ class Constants {
 
  private:
   std::vector<Row>& rows_;
+  std::vector<Affine>& forms_;
   std::unordered_map<std::uint64_t, std::uint32_t> first_rows_;
 };
 
@@ -105,7 +108,7 @@ bool has_only(const ptx::Spelling& spelling, std::string_view known) {
 }
 
 Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
-  Constants pool(constants);
+  Constants pool(constants, constant_forms);
   for (const ptx::Routine& routine : kernel.routines) {
     const auto number = static_cast<std::uint32_t>(starts.size());
     routine_at[routine.address] = number;
@@ -118,7 +121,16 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       op.mode = mode_of(instruction.spelling);
       for (const ptx::Value& value : instruction.out) op.out.push_back(pool.operand_for(value));
       for (const ptx::Value& value : instruction.in) op.in.push_back(pool.operand_for(value));
+      op.overwrites_input = !op.out.empty() && std::ranges::any_of(op.in, [&](const Operand& input) {
+        return input.is_register() && input.row == op.out[0].row;
+      });
       op.action = decode(op);
+      if (op.action == Action::load && !op.in[0].is_register()) {
+        const std::uint64_t offset = instruction.in[0].bits - ptx::slot_start(ptx::parameter_slot);
+        if (offset < kernel.parameter_bytes && offset + op.bytes <= kernel.parameter_bytes &&
+            offset % op.bytes == 0)
+          op.parameter = static_cast<std::int32_t>(offset);
+      }
       if (instruction.steers && (op.action == Action::load || op.action == Action::atomic))
         op.target = steering_loads++;
       has_barrier |= op.action == Action::barrier;
@@ -128,10 +140,17 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       reaches_peers |= instruction.spelling.has("multicast::cluster");
       has_agent |= op.agent != Agent::none;
       has_copy |= op.is_copy();
+      if (op.action == Action::multiply) effort = 32;
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;
       has_launch |= op.action == Action::builtin && choice_of<Builtin>(op) == Builtin::launch;
       signals_host |= op.order.strength == Strength::is_volatile || instruction.spelling.has("sys");
     }
+  }
+  for (std::size_t index = ops.size() - 1; index-- > 0;) {
+    Op& op = ops[index];
+    if (op.action <= Action::divide) op.computations = 1 + ops[index + 1].computations;
+    if (op.action == Action::compute && !op.gives_float)
+      op.unobserved_computations = 1 + ops[index + 1].unobserved_computations;
   }
 }
 

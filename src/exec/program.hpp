@@ -94,6 +94,7 @@ struct Program {
   std::vector<std::uint32_t> starts;  // of each routine
   std::unordered_map<std::uint64_t, std::uint32_t> routine_at;
   std::vector<Row> constants;
+  std::vector<Affine> constant_forms;
   std::uint32_t steering_loads = 0;  // the `target` of each is its number
   bool has_barrier = false;
   bool has_release = false;  // a fence, or an access that releases
@@ -103,6 +104,8 @@ struct Program {
   bool reaches_peers = false;  // the shared memory of other blocks
   bool has_heap_call = false;  // or one of the device runtime
   bool has_launch = false;
+  // How many plain instructions one of its own costs the CPU, roughly. Budgets count in those.
+  std::uint64_t effort = 1;
   bool signals_host = false;  // by a volatile access, or one of the system's scope
 };
 

@@ -41,6 +41,17 @@ bool pick(Warp& warp, Group& picked, std::uint32_t& join) {
   return true;
 }
 
+Mask true_lanes(const Frame& frame, const Operand& predicate) {
+  const Affine& form = frame.form(predicate);
+  return form.is_uniform() ? form.lowest<std::int32_t>() >> 31
+                           : mask_of(frame.read<std::uint32_t>(predicate));
+}
+
+// Out of line, its loop stays in registers.
+[[gnu::noinline]] void compute_all(const Op* op, std::uint32_t count, const Frame& frame) {
+  for (const Op* const end = op + count; op != end; ++op) op->compute(*op, frame);
+}
+
 std::uint64_t steering_digest(const Program& program, const Warp& warp, const Group& group, const Op& loop) {
   const std::uint32_t index = program.index_of(loop) - program.starts[loop.routine];
   std::uint64_t digest = mix(warp.loaded_digest + (std::uint64_t{group.lanes} << 32 | group.pc));
@@ -61,7 +72,7 @@ std::uint64_t steering_digest(const Program& program, const Warp& warp, const Gr
 void Block::enter(Warp& warp, const Group& group) {
   warp.depth = group.depth;
   warp.first_row = group.depth == 0 ? 0 : first_row_of(warp, group.depth, program().ops[group.pc].routine);
-  warp.frame.registers = warp.registers.data() + warp.first_row;
+  warp.frame.registers = warp.registers_from(warp.first_row);
   warp.frame.select(group.lanes);
 }
 
@@ -107,20 +118,25 @@ const Op* Block::run_group(Warp& warp, Group& group, std::uint32_t join) {
   const Frame& frame = warp.frame;
   std::uint32_t pc = group.pc;
   std::uint32_t counted_to = pc;
+  const auto computations = observers_.empty() ? &Op::computations : &Op::unobserved_computations;
   const auto count = [&](std::uint32_t next) {
     warp_instructions_ += pc - counted_to;
     thread_instructions_ += std::uint64_t{pc - counted_to} * std::popcount(group.lanes);
     group.pc = counted_to = pc = next;
   };
   while (pc < join) {
+    if (const std::uint32_t run = std::min(ops[pc].*computations, join - pc); run != 0 && !is_watched_) {
+      compute_all(ops + pc, run, frame);
+      pc += run;
+      if (pc == join) break;
+    }
     const Op& op = ops[pc++];
     if (is_watched_) tell(&Observer::on_instruction, warp, op);
     if (op.action == Action::compute) {
       op.gives_float&& follows_floats_ ? compute_float(warp, op) : op.compute(op, frame);
     } else if (op.action == Action::branch) {
       Mask taken = group.lanes;
-      if (!op.in.empty())
-        taken &= mask_of(frame.read<std::uint32_t>(op.in[0])) ^ (op.source->is_negated ? all_lanes : 0);
+      if (!op.in.empty()) taken &= true_lanes(frame, op.in[0]) ^ (op.source->is_negated ? all_lanes : 0);
       if (taken == 0) continue;
       const std::uint32_t next = pc;
       const bool loops = op.target < pc;
@@ -134,6 +150,8 @@ const Op* Block::run_group(Warp& warp, Group& group, std::uint32_t join) {
       if (!loops) continue;
       warp.rounds += warp.poll != nullptr ? cost_of_polling : 1;
       if (warp.rounds >= rounds_in_turn) return &op;
+    } else if (op.action == Action::load) {
+      load(warp, op);
     } else if (op.action < Action::barrier) {
       run_effect(warp, op);
     } else if (op.action != Action::exchange || !exchange_at_once(warp, op)) {
@@ -160,14 +178,16 @@ const Op* Block::run_group(Warp& warp, Group& group, std::uint32_t join) {
 }
 
 void Block::compute_float(Warp& warp, const Op& op) {
-  Row* const result = warp.frame.row<Row>(op.out[0]);
-  // The result may take the place of an input.
+  Row* const result = warp.frame.registers.rows + op.out[0].row;
   std::array<Row, 2> other;
-  other[0] = result[0];
-  if (op.out[0].words == 2) other[1] = result[1];
+  if (op.overwrites_input) {
+    other[0] = *warp.frame.read<Row>(op.out[0]);
+    if (op.out[0].words == 2) other[1] = result[1];
+  }
   op.compute(op, warp.frame);
   const NonFinite found = non_finite_in(warp.frame, op.out[0], op.mode.type);
   if (found.lanes == 0 && !is_watched_) return;
+  if (!op.overwrites_input) return tell(&Observer::on_float, warp, op, found);
   std::swap_ranges(result, result + op.out[0].words, other.begin());
   tell(&Observer::on_float, warp, op, found);
   std::copy_n(other.begin(), op.out[0].words, result);
@@ -175,13 +195,16 @@ void Block::compute_float(Warp& warp, const Op& op) {
 
 Mask Block::undefined_lanes(const Op& op, const Frame& frame) const {
   const Operand& last = op.in.back();
+  const Affine& form = frame.form(last);
   if (op.action == Action::column) {
     const std::uint64_t row = program().kernel.shared[op.source->rows_of].source.row_bytes;
+    if (form.rises<std::uint64_t>() && form.highest<std::uint64_t>() < row) return 0;
     return frame.lanes & lanes_where([&, offsets = frame.read<std::uint64_t>(last)](int lane) {
              return offsets[lane] >= row;
            });
   }
   const std::uint64_t bits = ~std::uint64_t{0} >> (64 - op.mode.type.bits);
+  if (form.is_uniform()) return (form.base & bits) == 0 ? frame.lanes : 0;
   return frame.lanes & lanes_where([&](int lane) { return (frame.get(last, lane) & bits) == 0; });
 }
 
@@ -199,7 +222,6 @@ void Block::run_effect(Warp& warp, const Op& op) {
       return op.compute(op, frame);
     case Action::sleep: warp.poll = &op; return;
     case Action::await_grid: return tell(&Observer::on_wait, warp, op);
-    case Action::load: return load(warp, op);
     case Action::store: return store(warp, op);
     case Action::atomic: return update(warp, op);
     case Action::special: return read_special(warp, op);

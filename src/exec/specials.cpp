@@ -17,9 +17,11 @@ void Block::read_special(Warp& warp, const Op& op) {
     for (int lane = 0; lane < lane_count; ++lane) words[lane] = static_cast<std::uint32_t>(value_of(lane));
     warp.frame.write(op.out[0], words);
   };
-  const auto write_all = [&](std::uint64_t value) { write([value](int) { return value; }); };
+  const auto write_all = [&](std::uint64_t value) { warp.frame.write(op.out[0], Affine{.base = value}); };
   switch (choice_of<Special>(op)) {
     case Special::thread:
+      if (const Affine& form = thread_forms_[warp.index][axis]; form.is_regular())
+        return warp.frame.write(op.out[0], form);
       return write([&](int index) { return thread_indices_[warp.index][axis].words[index]; });
     case Special::block_size: return write_all(job_.shape.block[axis]);
     case Special::block: return write_all(index_[axis]);
@@ -31,7 +33,7 @@ void Block::read_special(Warp& warp, const Op& op) {
     case Special::cluster_rank: return write_all(cluster_rank_);
     case Special::cluster_blocks: return write_all(volume(job_.cluster));
     case Special::is_cluster_explicit: return write_all(job_.is_cluster_explicit ? ~0U : 0);
-    case Special::lane: return write([](int index) { return index; });
+    case Special::lane: return warp.frame.write(op.out[0], Affine{{1, 2, 4, 8, 16}, 0, lane_count - 1});
     case Special::warp: return write_all(warp.index);
     case Special::warp_count: return write_all(warps_in_sm);
     case Special::sm: return write_all(number_ % job_.sms);

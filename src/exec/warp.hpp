@@ -59,6 +59,7 @@ class CycleFinder {
 
 struct Warp {  // NOLINT(clang-analyzer-optin.performance.Padding): members are grouped by use
   std::uint32_t thread(int lane) const { return index * lane_count + lane; }
+  Registers registers_from(std::uint32_t row) { return {rows.data() + row, forms.data() + row}; }
 
   std::uint32_t index = 0;
   Mask launched = 0;
@@ -68,7 +69,8 @@ struct Warp {  // NOLINT(clang-analyzer-optin.performance.Padding): members are 
   Frame frame;                  // of the group that runs
   std::uint32_t first_row = 0;  // of that frame among the registers
   std::uint32_t depth = 0;
-  std::vector<Row> registers;
+  std::vector<Row> rows;
+  std::vector<Affine> forms;
   std::vector<Row> stack;           // local memory, interleaved by word
   std::vector<Mask> stack_written;  // the lanes that have stored to each of its words
   Row carry{};

@@ -12,12 +12,9 @@ void WrittenBytes::mark(std::uint64_t offset, std::uint64_t bytes, bool is_writt
     words_ = zeroed<std::uint64_t>(bytes_ / 64 + 1);
     std::fill_n(words_.get(), bytes_ / 64 + 1, ~std::uint64_t{0});
   }
-  for (const std::uint64_t end = offset + bytes; offset < end;) {
-    const std::uint64_t count = std::min(64 - offset % 64, end - offset);
-    const std::uint64_t bits = ~std::uint64_t{0} >> (64 - count) << offset % 64;
-    words_[offset / 64] = is_written ? words_[offset / 64] | bits : words_[offset / 64] & ~bits;
-    offset += count;
-  }
+  for_each_word(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
+    words_[index] = is_written ? words_[index] | bits : words_[index] & ~bits;
+  });
 }
 
 void WrittenBytes::copy(std::uint64_t offset, const WrittenBytes& from, std::uint64_t from_offset,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
@@ -17,6 +18,13 @@ Zeroed<T> zeroed(std::uint64_t count) {
   Zeroed<T> array(static_cast<T*>(std::calloc(count + 1, sizeof(T))), std::free);
   if (!array) throw std::bad_alloc();
   return array;
+}
+
+// Calls visit(index, bits) for each word of a bitmap that holds some of these bits.
+template <class Visit>
+void for_each_word(std::uint64_t first, std::uint64_t count, const Visit& visit) {
+  for (const std::uint64_t end = first + count; first < end; first += 64 - first % 64)
+    visit(first / 64, ~std::uint64_t{0} >> (64 - std::min(64 - first % 64, end - first)) << first % 64);
 }
 
 // Which bytes of a buffer were ever written: one bit each.

@@ -102,10 +102,29 @@ void few_bytes_in_flight(Study& study) {
       line_with_most(profile, &Counts::l2_sectors));
 }
 
-std::string fix_for_uncoalesced(const Study& study, const Counts& line) {
+// "the load of `in`, at a stride of 128 bytes,".
+std::string describe_access(const AccessCounts& access) {
+  const std::string array = !access.array.empty()  ? fmt::format("`{}`", access.array)
+                            : access.argument >= 0 ? fmt::format("argument {}", access.argument + 1)
+                                                   : "";
+  const char* const link = access.kind == "load" ? "of" : access.kind == "store" ? "to" : "on";
+  const std::string spacing = !access.stride ? "at irregular addresses"
+                              : std::abs(*access.stride) <= access.bytes
+                                  ? "over several rows"
+                                  : fmt::format("at a stride of {} bytes", *access.stride);
+  return array.empty() ? fmt::format("this {}, {},", access.kind, spacing)
+                       : fmt::format("the {} {} {}, {},", access.kind, link, array, spacing);
+}
+
+void add_for_access(Study& study, const Variation& fixed, FindingId id, std::string message, std::string fix,
+                    const AccessCounts& access) {
+  if (study.add(study.saved_by(fixed), id, std::move(message), std::move(fix), access.places[0]))
+    study.losses.back().finding.callers.assign(access.places.begin() + 1, access.places.end());
+}
+
+std::string fix_for_uncoalesced(const Study& study, const AccessCounts& access) {
   const Counts& total = study.profile.total;
-  if (2 * line.scattered_reads > line.l2_sectors)
-    return "sort the work so that neighbouring threads read neighbouring addresses";
+  if (!access.stride) return "sort the work so that neighbouring threads use neighbouring addresses";
   if (study.launch.shape.block[1] == 1 && study.launch.shape.grid[1] == 1)
     return "give neighbouring threads neighbouring elements: keep an array for each field, and stride by the "
            "grid";
@@ -115,41 +134,45 @@ std::string fix_for_uncoalesced(const Study& study, const Counts& line) {
 }
 
 void uncoalesced(Study& study) {
-  for (const auto& [place, line] : study.profile.lines) {
-    if (line.sectors < 1.5 * line.ideal_sectors || line.sectors == 0) continue;
+  for (const AccessCounts& access : study.profile.accesses) {
+    const Counts& own = access.counts;
+    if (own.sectors < 1.5 * own.ideal_sectors || own.sectors == 0) continue;
     Variation fixed = study.now;
     Work& work = fixed.work;
-    const double wasted = 1 - line.ideal_sectors / line.sectors;
-    work.l1_cycles -= line.request_cycles - line.ideal_request_cycles;
-    work.l2_sectors *=
-        1 - std::max(0.0, line.l2_sectors - line.ideal_sectors) / study.profile.total.l2_sectors;
-    work.written_lines -= line.written_lines * wasted;
+    const double wasted = 1 - own.ideal_sectors / own.sectors;
+    work.l1_cycles -= own.request_cycles - own.ideal_request_cycles;
+    work.l2_sectors *= 1 - std::max(0.0, own.l2_sectors - own.ideal_sectors) / study.profile.total.l2_sectors;
+    work.written_lines -= own.written_lines * wasted;
     work.dram_bytes = std::min(work.dram_bytes, work.l2_sectors * sector_bytes);
-    if (line.scattered_reads != 0) {
-      work.scattered_reads *= 1 - line.scattered_reads / study.profile.total.scattered_reads;
-      work.dram_bytes += line.scattered_reads * (1 - wasted) * sector_bytes;
+    if (own.scattered_reads != 0) {
+      work.scattered_reads *= 1 - own.scattered_reads / study.profile.total.scattered_reads;
+      work.dram_bytes += own.scattered_reads * (1 - wasted) * sector_bytes;
     }
-    study.add(study.saved_by(fixed), FindingId::uncoalesced,
-              fmt::format(
-                  "a warp's access here takes {:.1f} sectors of 32 bytes, where its data would fit in {:.1f}",
-                  line.sectors / line.requests, line.ideal_sectors / line.requests),
-              fix_for_uncoalesced(study, line), place);
+    add_for_access(
+        study, fixed, FindingId::uncoalesced,
+        fmt::format("{} takes {:.1f} sectors of 32 bytes for each warp, where its data would fit in {:.1f}",
+                    describe_access(access), own.sectors / own.requests, own.ideal_sectors / own.requests),
+        fix_for_uncoalesced(study, access), access);
   }
 }
 
 void bank_conflict(Study& study) {
-  for (const auto& [place, line] : study.profile.lines) {
-    if (line.wavefronts <= line.ideal_wavefronts) continue;
+  for (const AccessCounts& access : study.profile.accesses) {
+    const Counts& own = access.counts;
+    if (own.wavefronts <= own.ideal_wavefronts) continue;
     Variation fixed = study.now;
-    fixed.work.l1_cycles -= line.wavefronts - line.ideal_wavefronts;
-    study.add(study.saved_by(fixed), FindingId::bank_conflict,
-              fmt::format("a {:.1f}-way bank conflict: this shared memory access takes {:.1f} wavefronts, "
-                          "where {:.1f} would do",
-                          line.wavefronts / line.ideal_wavefronts, line.wavefronts / line.shared_requests,
-                          line.ideal_wavefronts / line.shared_requests),
-              "pad each row of the tile by one element, as in tile[32][33], or let neighbouring lanes take "
-              "neighbouring words",
-              place);
+    fixed.work.l1_cycles -= own.wavefronts - own.ideal_wavefronts;
+    add_for_access(
+        study, fixed, FindingId::bank_conflict,
+        fmt::format("a {:.1f}-way bank conflict: {} takes {:.1f} wavefronts, where {:.1f} would do",
+                    own.wavefronts / own.ideal_wavefronts, describe_access(access),
+                    own.wavefronts / own.shared_requests, own.ideal_wavefronts / own.shared_requests),
+        access.stride
+            ? "pad each row of the tile by one element, as in tile[32][33], or by 16 bytes where vectors or "
+              "matrices are loaded from it"
+            : "spread the lanes' addresses over more banks, or keep a copy of the array for each group of "
+              "lanes",
+        access);
   }
 }
 

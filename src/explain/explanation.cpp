@@ -1,9 +1,12 @@
 #include "explain/explanation.hpp"
 
 #include <algorithm>
+#include <regex>
 
 #include "core/residency.hpp"
+#include "core/signature.hpp"
 #include "explain/what_if.hpp"
+#include "support/text.hpp"
 
 namespace warpfit {
 
@@ -18,6 +21,9 @@ Explanation explain(const Device& device, const Launch& launch, Profile profile,
   for (Loss& loss : study.losses) loss.microseconds *= explanation.microseconds / prediction.microseconds;
   std::ranges::stable_sort(study.losses, std::greater(), &Loss::microseconds);
   explanation.losses = std::move(study.losses);
+  if (explanation.profile.blocks_counted != 0 &&
+      (explanation.losses.empty() || 4 * explanation.losses[0].microseconds < explanation.microseconds))
+    explanation.limit = prediction.terms[0].name;
   return explanation;
 }
 
@@ -35,6 +41,22 @@ Explanation explain_from_time(const Device& device, const Launch& launch, double
   Explanation explanation = explain(device, launch, std::move(profile));
   explanation.microseconds = microseconds;
   return explanation;
+}
+
+void spare_library_kernel(Explanation& explanation, const Launch& launch,
+                          const std::vector<std::string>& library_roots) {
+  static const std::regex library(
+      R"(^((cub|thrust|at|warpfit|cudnn|cublas\w*|cusparse\w*)::|nccl|nvjet|sm\d+_xmma))");
+  const bool is_precompiled =
+      !library_roots.empty() && !launch.snapshots.empty() && launch.snapshots[0].ptx.empty();
+  explanation.is_of_library =
+      is_precompiled || std::regex_search(parse_signature(launch.symbol).callee, library);
+  // The caller's own function may run inside it.
+  std::erase_if(explanation.losses, [&](const Loss& loss) {
+    const std::string& file = loss.finding.place.file;
+    return explanation.is_of_library && loss.finding.id != FindingId::launch_bound &&
+           (file.empty() || library_roots.empty() || is_library_file(file, library_roots));
+  });
 }
 
 std::vector<Loss> losses_fixed(const Explanation& before, const Explanation& after) {

@@ -47,8 +47,10 @@ void idle_warps(Study& study) {
       FindingId::idle_warps,
       fmt::format("{:.0f}% of the warps end without work, and take the warp slots of those that have some",
                   100 * idle / warps / blocks_of(study)),
-      "launch only as many threads as there are items; for arrays of uneven length, call "
-      "warpfit::for_each(warpfit::ragged{offsets, count, total}, ...)");
+      profile.loads_a_length
+          ? "launch only as many threads as there are items; for arrays of uneven length, call "
+            "warpfit::for_each(warpfit::ragged{offsets, count, total}, ...)"
+          : "launch only as many threads as there are items");
 }
 
 // That blocks differ, or that fewer of them start sooner, are other findings.
@@ -82,8 +84,8 @@ void underfilled(Study& study) {
       static_cast<std::uint64_t>(std::max({1.0, strides, study.block_microseconds / shortest_microseconds}));
   const double by_more = saved_by_blocks(study.now, std::min(fit.wave(), parts * fit.blocks));
   const auto [size, time] = study.regroup(study.now, study.launch.shape.block_threads(), {256, 128, 64, 32});
-  const bool can_split =
-      size != 0 && size < study.launch.shape.block_threads() && !study.profile.reads_grid_size;
+  const bool can_split = fit.blocks < sms && size != 0 && size < study.launch.shape.block_threads() &&
+                         !study.profile.reads_grid_size;
   if (can_split &&
       study.add(study.microseconds - time, FindingId::underfilled, message,
                 fmt::format("use smaller blocks, such as {} threads, so that every SM gets some", size)))
@@ -131,8 +133,11 @@ void imbalance(Study& study) {
                               "other block slots stand empty while it ends",
                               profile.heaviest_share)
                 : "a block keeps its slot until its slowest warp ends, long after the others",
-            "share out elements and not arrays: warpfit::for_each and warpfit::reduce do that for "
-            "warpfit::ragged{offsets, count, total}",
+            profile.loads_a_length
+                ? "share out elements and not arrays: warpfit::for_each and warpfit::reduce do that for "
+                  "warpfit::ragged{offsets, count, total}"
+                : "start the longest work first, cut it into smaller blocks, or let warps take their next "
+                  "item from a counter",
             profile.heaviest_line);
 }
 

@@ -26,11 +26,30 @@ double tensor_rate(int capability) {
   return capability == 90 || capability == 100 || capability == 103 ? 1 : capability == 80 ? 0.75 : 0.375;
 }
 
-Speeds uncalibrated_speeds(const Device& device) {
+// What `warpfit calibrate` gave on one.
+Speeds h200_speeds() {
+  return {.clock_ghz = 1.978,
+          .dram_gb_per_second = 4287,
+          .l2_gb_per_second = 9641,
+          .l2_bytes = 60 << 20,
+          .dram_latency_ns = 369.7,
+          .l2_latency_ns = 167.2,
+          .scattered_read_ns = 0.02763,
+          .written_line_ns = 0.01303,
+          .contended_atomic_ns = 1.755,
+          .block_start_ns = 0.6007,
+          .block_turnover_ns = 150.6,
+          .warp_turnover_ns = 10.29,
+          .launch_microseconds = 2.624,
+          .drift = 0.07162};
+}
+
+Speeds built_in_speeds(const Device& device) {
   const Card& h100 = *std::ranges::find(cards(), "h100", &Card::key);
   const Card& card = nearest_card(device);
   Speeds speeds;
   if (&card == &h100) return speeds;
+  if (card.key == "h200") return h200_speeds();
 
   const int capability = device.architecture.capability;
   const double clock = 1.0 * card.megahertz / h100.megahertz;
@@ -55,7 +74,7 @@ Speeds uncalibrated_speeds(const Device& device) {
 }  // namespace
 
 Speeds speeds_of(const Device& device) {
-  Speeds speeds = device.calibration ? *device.calibration : uncalibrated_speeds(device);
+  Speeds speeds = device.calibration ? *device.calibration : built_in_speeds(device);
   speeds.tensor_rate = tensor_rate(device.architecture.capability);
   return speeds;
 }

@@ -4,6 +4,9 @@
 
 namespace warpfit {
 
+// In the tensor cores of an H100's SM.
+inline constexpr double half_multiply_adds_per_cycle = 2048;
+
 // The constants of the time model. The defaults are what `warpfit calibrate` gave on an H100.
 // Rates are for the whole GPU unless they say SM.
 struct Speeds {
@@ -30,7 +33,8 @@ struct Speeds {
 
 struct Device;
 
-// Its calibration if it has one. Otherwise the H100's constants, scaled by the datasheet of the nearest card.
+// Its calibration if it has one. Otherwise those that are built in for the nearest card, or the H100's,
+// scaled by that card's datasheet.
 Speeds speeds_of(const Device& device);
 
 }  // namespace warpfit

@@ -27,6 +27,7 @@ struct Gain {
 struct Change {
   std::vector<SiteChange> sites{};
   std::vector<source::Rewrite> rewrites{};
+  std::vector<source::Edit> edits{};  // in place of those, where a shard has already made them
   // What no edit can do is tried by these.
   std::map<std::string, std::string> definitions{};
   std::vector<ShapeOverride> overrides{};

@@ -33,6 +33,7 @@ std::string missing_effect(const TuningJob& job, const Changes& changes, const T
   const std::vector<Site> sites = sites_of(launches);
   for (const Change* change : changes) {
     for (const SiteChange& own : change->sites) {
+      if (own.originals.empty()) continue;
       const Shape& before = job.launches[own.originals[0]].shape;
       const Shape& wanted = own.launches[0].shape;
       const auto site =
@@ -84,6 +85,12 @@ void Decider::note_gaps() {
   for (Change* change : passed()) {
     if (interrupted()) change->gap = "the run was interrupted";
     if (change->gap.empty()) change->gap = gap_;
+    if (change->gap.empty() && job_.program->is_sampled() && !change->overrides.empty())
+      change->gap = "its shape is for a size that was only sampled";
+    for (const SiteChange& own : change->sites) {
+      if (const Site& site = job_.sites[own.site]; change->gap.empty() && !job_.program->verifies(site))
+        change->gap = fmt::format("the run of --verify-with does not launch {}", site.kernel);
+    }
   }
 }
 
@@ -94,7 +101,7 @@ std::string Decider::try_with(const Changes& changes) {
     Executable executable = job_.program->build(changes, false);
     Trace trace =
         job_.program->run(executable, {.takes_snapshots = false, .overrides = overrides_of(changes)});
-    const Comparison result = job_.program->compare(trace, allowance_for(job_, changes));
+    const Comparison result = job_.program->compare(executable, trace, allowance_for(job_, changes));
     if (!result.difference.empty()) return "changes the program's results: " + result.difference;
     const std::string missing = missing_effect(job_, changes, trace);
     had_no_effect_ = !missing.empty();
@@ -128,8 +135,10 @@ void Decider::keep_what_passes(const Changes& changes) {
 
 void Decider::time() {
   job_.show("timing the patched program");
-  const std::vector<Snapshot>& snapshots = job_.launches[decision_.kept[0]->sites[0].originals[0]].snapshots;
-  ThrottleWatch throttling(snapshots[0].context.gpu_uuid);
+  const Site& first = job_.sites[decision_.kept[0]->sites[0].site];
+  const Launch& heaviest = job_.launches[first.launches[0]];
+  const Launch* const captured = nearest_captured(first, job_.launches, heaviest);
+  ThrottleWatch throttling(captured != nullptr ? captured->snapshots[0].context.gpu_uuid : "");
   Program& program = *job_.program;
   const Timing& timing = decision_.timing.emplace(time_in_turns(
       job_.sites, program.original().capture.launches, trace_->capture.launches, [&](bool is_changed) {
@@ -160,6 +169,28 @@ void Decider::time() {
   const double least_speedup = saving < 0.005 * timing.kernels.original_microseconds ? 0.995 : 1;
   if (timing.kernels.speedup.value < least_speedup && std::ranges::none_of(decision_.kept, is_dropped))
     weakest->failure = "slows the program's other kernels";
+}
+
+Patch patch_of(const TuningJob& job, const Decision& decision) {
+  double before = 0;
+  for (const Site& site : job.sites) before += site.microseconds;
+  Patch patch{.kernels = {before, before}};
+  if (decision.kept.empty()) return patch;
+  patch.edits = job.program->edits_for(decision.kept);
+  const Allowance allowance = allowance_for(job, decision.kept);
+  std::tie(patch.reorders, patch.resizes) = std::tie(allowance.reorders, allowance.resizes);
+  patch.before = job.program->texts();
+  patch.diff = source::unified_diff(patch.before, source::edited(patch.before, patch.edits));
+  for (const Change* change : decision.kept) {
+    patch.kernels.challenger_microseconds -= job.microseconds_saved(*change);
+    if (patch.gap.empty()) patch.gap = change->gap;
+  }
+  const double speedup = before / patch.kernels.challenger_microseconds;
+  patch.kernels.speedup = {speedup, speedup, speedup};
+  if (const auto& timing = decision.timing)
+    std::tie(patch.kernels, patch.wall, patch.was_throttled) =
+        std::tie(timing->kernels, timing->wall, timing->was_throttled);
+  return patch;
 }
 
 }  // namespace warpfit

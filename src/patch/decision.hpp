@@ -1,6 +1,7 @@
 #pragma once
 
 #include "patch/job.hpp"
+#include "patch/outcome.hpp"
 #include "patch/timing.hpp"
 
 namespace warpfit {
@@ -37,5 +38,7 @@ class Decider {
   std::string gap_;
   bool had_no_effect_ = false;  // of the last that was tried
 };
+
+Patch patch_of(const TuningJob& job, const Decision& decision);
 
 }  // namespace warpfit

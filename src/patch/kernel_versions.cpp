@@ -11,6 +11,7 @@
 #include "rewrite/library_call.hpp"
 #include "rewrite/overlap.hpp"
 #include "trace/capture.hpp"
+#include "tune/stage.hpp"
 
 namespace warpfit {
 
@@ -180,10 +181,9 @@ void KernelVersions::measure(Version& version) const {
 std::optional<double> KernelVersions::error_of(const Version& version) const {
   try {
     const Launch varied = launch_of(version, lead(), version.written);
-    Replay replay = job_.bench.replay_of(lead(), varied, 0);
-    replay.tolerance = 1;
-    const std::unique_ptr<Replayer> replayer = job_.bench.open(replay, lead(), varied);
-    const Verdict verdict = Judge(*replayer, replay).screen(varied.shape);
+    Bench lenient = job_.bench;
+    lenient.options.tolerance = 1;
+    const Verdict verdict = Stage(lenient, lead(), varied, 0).judge().screen(varied.shape);
     return verdict.passed() ? std::optional(verdict.error) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;

@@ -74,6 +74,9 @@ struct Patch {
   PairedTiming kernels{};
   std::optional<PairedTiming> wall{};
   bool was_throttled = false;
+  // As in its Allowance.
+  bool reorders = false;
+  bool resizes = false;
   std::string gap{};  // why it is only a suggestion
 };
 

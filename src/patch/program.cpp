@@ -8,6 +8,10 @@
 namespace warpfit {
 namespace {
 
+constexpr const char* why_unverified =
+    "the program is too long to run in full on the CPU; give it a smaller input by --verify-with 'ARGS', or "
+    "pass --no-sampling";
+
 std::string first_error(const std::string& build_log) {
   const std::size_t at = build_log.find("error");
   return at == std::string::npos ? build_log : build_log.substr(at, build_log.find('\n', at) - at);
@@ -42,17 +46,40 @@ Program::Program(Runner& runner, Sources sources, int capability, const std::vec
   executable_ = runner.build(sources);
 }
 
-const Trace& Program::trace(const std::string& kernels) {
-  kernels_ = kernels;
-  return original_.emplace(
-      runner_.run(executable_, {.kernels = kernels, .readback_store = runner_.readback_store()}));
+const Trace& Program::trace(TraceRequest request) {
+  kernels_ = request.kernels;
+  request.readback_store = runner_.readback_store();
+  own_ = {executable_.sources.arguments, runner_.run(executable_, request)};
+  for (const Launch& launch : original().capture.launches) {
+    if (launch.totals.launches_skipped + launch.totals.launches_partial != 0) budget_ = request.budget;
+  }
+  return original();
+}
+
+void Program::verify_with(const std::vector<std::string>& arguments) {
+  Executable executable = executable_;
+  executable.sources.arguments = arguments;
+  other_ = {arguments,
+            runner_.run(executable, {.takes_snapshots = false, .readback_store = runner_.readback_store()})};
+  if (const int code = other_->first.capture.exit_code; code != 0 && !interrupted())
+    throw InputError(
+        "the program exits with {} on the arguments of --verify-with. Give arguments that it accepts", code);
+}
+
+bool Program::verifies(const Site& site) const {
+  return !is_sampled() || (other_ && std::ranges::any_of(sites_of(other_->first.capture.launches),
+                                                         [&](const Site& own) { return own.is_same(site); }));
 }
 
 std::vector<source::Edit> Program::edits_for(const Changes& changes) const {
   std::vector<source::Rewrite> rewrites;
-  for (const Change* change : changes)
+  std::set<source::Edit> ready;
+  for (const Change* change : changes) {
     rewrites.insert(rewrites.end(), change->rewrites.begin(), change->rewrites.end());
-  return source::edits_for(*codebase_, rewrites);
+    ready.insert(change->edits.begin(), change->edits.end());
+  }
+  return ready.empty() ? source::edits_for(*codebase_, rewrites)
+                       : source::in_order({ready.begin(), ready.end()});
 }
 
 Executable Program::build(const Changes& changes, bool needs_ptx) const {
@@ -79,19 +106,29 @@ std::vector<Kernel> Program::compile(const source::Texts& changed) const {
   }
 }
 
-Trace Program::run(const Executable& executable, TraceRequest request) {
+Trace Program::run_as(const Reference& reference, Executable executable, TraceRequest request) {
+  executable.sources.arguments = reference.arguments;
   request.readback_store = runner_.readback_store();
-  return runner_.run(executable, std::move(request), most_seconds());
+  return runner_.run(executable, std::move(request), reference.most_seconds());
+}
+
+Trace Program::run(const Executable& executable, TraceRequest request) {
+  request.budget = budget_;
+  return run_as(*own_, executable, std::move(request));
+}
+
+Trace Program::run_in_full(const Executable& executable, const TraceRequest& request) {
+  if (is_sampled() && !other_) throw Error("{}", why_unverified);
+  return run_as(is_sampled() ? *other_ : *own_, executable, request);
 }
 
 Trace Program::time(const Executable& executable, const std::vector<ShapeOverride>& overrides) {
-  return runner_.run(executable, {.takes_snapshots = false, .overrides = overrides}, most_seconds());
+  return runner_.run(executable, {.takes_snapshots = false, .overrides = overrides}, own_->most_seconds());
 }
 
 Comparison Program::compare(const Runs& runs, const Allowance& allowance) const {
   const Capture& before = runs.original.capture;
   const Capture& after = runs.changed.capture;
-  if (runs.changed.seconds > most_seconds()) return {"it does not end"};
   if (after.exit_code != before.exit_code && after.exit_code != runs.repeat.capture.exit_code)
     return {fmt::format("it exits with {} in place of {}", after.exit_code, before.exit_code)};
   if (after.problems.size() > before.problems.size()) return {after.problems.back()};
@@ -103,14 +140,24 @@ Comparison Program::compare(const Runs& runs, const Allowance& allowance) const 
   return result;
 }
 
-Comparison Program::compare(const Trace& changed, const Allowance& allowance) {
-  if (!repeat_) {
+Comparison Program::compare(Reference& reference, const Trace& changed, const Allowance& allowance) {
+  if (changed.seconds > reference.most_seconds()) return {"it does not end"};
+  if (!reference.repeat) {
     // Only a difference raises the question of what varies anyway.
-    Comparison result = compare({*original_, *original_, changed}, allowance);
+    Comparison result = compare({reference.first, reference.first, changed}, allowance);
     if (result.difference.empty() || interrupted()) return result;
-    repeat_ = run(executable_, {.takes_snapshots = false});
+    // The model's clock would give the same times again, and they would pass for results.
+    reference.repeat = run_as(reference, executable_, {.takes_snapshots = false, .clock_scale = 1.37});
   }
-  return compare({*original_, *repeat_, changed}, allowance);
+  return compare({reference.first, *reference.repeat, changed}, allowance);
+}
+
+Comparison Program::compare(const Executable& changed, const Trace& trace, const Allowance& allowance) {
+  Comparison result = is_sampled() ? Comparison{.gap = why_unverified} : compare(*own_, trace, allowance);
+  if (!other_ || !result.difference.empty()) return result;
+  Comparison other = compare(*other_, run_as(*other_, changed, {.takes_snapshots = false}), allowance);
+  if (!other.difference.empty()) other.difference += ", with the arguments of --verify-with";
+  return is_sampled() || !other.difference.empty() ? other : result;
 }
 
 }  // namespace warpfit

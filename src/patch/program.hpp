@@ -19,10 +19,17 @@ class Program {
   const source::Texts& texts() const { return files_->texts; }
   const source::Codebase& codebase() const { return *codebase_; }
 
-  // Runs it for the first time, with snapshots of the kernels that match.
-  const Trace& trace(const std::string& kernels);
-  const Trace& original() const { return *original_; }
+  // Runs it for the first time. Where the request's budget does not last, later runs are sampled too.
+  const Trace& trace(TraceRequest request);
+  const Trace& original() const { return own_->first; }
   const std::string& kernels() const { return kernels_; }
+  bool is_sampled() const { return budget_ != 0; }
+
+  // From now on, versions are also compared with these arguments. Throws InputError where the original fails
+  // with them.
+  void verify_with(const std::vector<std::string>& arguments);
+  // False where the only run that is compared in full leaves the site out.
+  bool verifies(const Site& site) const;
 
   // Both throw Error where the changes do not go together, and the second where they do not build.
   std::vector<source::Edit> edits_for(const Changes& changes) const;
@@ -35,11 +42,25 @@ class Program {
   Trace run(const Executable& executable, TraceRequest request);
   // Only timed, which leaves it at its speed.
   Trace time(const Executable& executable, const std::vector<ShapeOverride>& overrides = {});
-  double most_seconds() const { return 10 + 10 * original_->seconds; }
+  // The same as run(), but never sampled: so perhaps with the other arguments. Throws Error where there are
+  // none.
+  Trace run_in_full(const Executable& executable, const TraceRequest& request);
 
-  Comparison compare(const Trace& changed, const Allowance& allowance);
+  // `trace` is of a run of `changed`.
+  Comparison compare(const Executable& changed, const Trace& trace, const Allowance& allowance);
 
  private:
+  // The original, with one list of arguments.
+  struct Reference {
+    std::vector<std::string> arguments;
+    Trace first;
+    std::optional<Trace> repeat{};
+
+    double most_seconds() const { return 10 + 10 * first.seconds; }
+  };
+
+  Trace run_as(const Reference& reference, Executable executable, TraceRequest request);
+  Comparison compare(Reference& reference, const Trace& changed, const Allowance& allowance);
   Comparison compare(const Runs& runs, const Allowance& allowance) const;
 
   Runner& runner_;
@@ -47,8 +68,9 @@ class Program {
   std::optional<OwnFiles> files_;
   std::optional<source::Codebase> codebase_;
   std::string kernels_;
-  std::optional<Trace> original_;
-  std::optional<Trace> repeat_;
+  std::uint64_t budget_ = 0;
+  std::optional<Reference> own_;
+  std::optional<Reference> other_;
 };
 
 }  // namespace warpfit

@@ -19,6 +19,7 @@ Change advice_for(const TuningJob& job, const SitePlan& plan, const SiteEditor& 
   if (job.bench.prints(*plan.launches[0].original)) advice.gap = "what its kernel prints was not compared";
   if (const std::uint64_t count = job.sites[plan.site].count; pick.launches_verified < count)
     advice.gap = fmt::format("only {} of its {} launches were verified", pick.launches_verified, count);
+  if (pick.is_of_miniature) advice.gap = "only a miniature of it was verified; --no-sampling runs it in full";
   return advice;
 }
 

@@ -99,26 +99,6 @@ Decision with_rewrites(const TuningJob& job, Decider& shapes, std::vector<Change
   return shapes.decide();
 }
 
-Patch patch_of(const TuningJob& job, const Decision& decision) {
-  double before = 0;
-  for (const Site& site : job.sites) before += site.microseconds;
-  Patch patch{.kernels = {before, before}};
-  if (decision.kept.empty()) return patch;
-  patch.edits = job.program->edits_for(decision.kept);
-  patch.before = job.program->texts();
-  patch.diff = source::unified_diff(patch.before, source::edited(patch.before, patch.edits));
-  for (const Change* change : decision.kept) {
-    patch.kernels.challenger_microseconds -= job.microseconds_saved(*change);
-    if (patch.gap.empty()) patch.gap = change->gap;
-  }
-  const double speedup = before / patch.kernels.challenger_microseconds;
-  patch.kernels.speedup = {speedup, speedup, speedup};
-  if (const auto& timing = decision.timing)
-    std::tie(patch.kernels, patch.wall, patch.was_throttled) =
-        std::tie(timing->kernels, timing->wall, timing->was_throttled);
-  return patch;
-}
-
 std::vector<std::string> kinds_of(const TuningJob& job, const Change& change, const SiteChange& own) {
   const Shape& before = job.launches[own.originals[0]].shape;
   const Shape& after = own.launches[0].shape;
@@ -282,8 +262,9 @@ ProgramOutcome tune_program(const TuningJob& job, const std::vector<Choices>& va
     if (!patch.gap.empty()) outcome.suggestion = std::move(patch);
     // A launch line's program is its one launch, which the replay has verified.
     Decider advice(job, those(changes, [&](const Change& own) {
-                     return !own.is_edit() && (!job.has_launch_line() || !own.setting.empty() ||
-                                               job.bench.prints(own.sites[0].launches[0]));
+                     return !own.is_edit() &&
+                            (!job.has_launch_line() || !own.setting.empty() ||
+                             own.sites[0].pick.is_of_miniature || job.bench.prints(own.sites[0].launches[0]));
                    }));
     for (Change* own : advice.passed()) {
       own->is_displaced = std::ranges::any_of(rewriting.changes, [&](const Change& rewrite) {

@@ -174,8 +174,8 @@ void verify_stages(const TuningJob& job, Variant& variant, const std::vector<Sit
   }
   if (request.disturbed_sites.empty())
     throw Error("it changes the size of buffers that hold no partial results");
-  const Trace expected = job.program->run(job.program->executable(), request);
-  const Trace actual = job.program->run(*variant.executable, request);
+  const Trace expected = job.program->run_in_full(job.program->executable(), request);
+  const Trace actual = job.program->run_in_full(*variant.executable, request);
   const Comparison result = compare_readbacks({expected, expected, actual}, {.resizes = true},
                                               job.program->runner().readback_store());
   if (!result.difference.empty()) throw Error("on whole numbers, {}", result.difference);
@@ -205,7 +205,8 @@ void try_variants(const TuningJob& job, std::span<Variant> variants) {
       job.show("running with " + change.setting);
       variant.trace = job.program->run(*variant.executable, {.kernels = job.program->kernels()});
       const Allowance most{.reorders = true, .resizes = true, .tolerance = job.bench.options.tolerance};
-      if (const Comparison result = job.program->compare(*variant.trace, most); !result.difference.empty())
+      if (const Comparison result = job.program->compare(*variant.executable, *variant.trace, most);
+          !result.difference.empty())
         throw Error("the program gives different results: {}", result.difference);
       for (const SitePair& pair :
            variant.is_asked_for ? std::vector<SitePair>{} : changed_sites(job, variant))

@@ -92,6 +92,7 @@ std::uint32_t Builder::shared_address(const Variable& variable) {
                   known->second);
     const std::uint32_t offset = round_up(kernel_.static_shared_bytes, variable.alignment);
     kernel_.shared.push_back({offset, static_cast<std::uint32_t>(variable.bytes), variable.source});
+    kernel_.shared.back().symbol = variable.name;
     kernel_.static_shared_bytes = offset + kernel_.shared.back().bytes;
     constexpr std::uint32_t smallest_matrix = 256;
     constexpr std::uint32_t swizzle_period = 1024;

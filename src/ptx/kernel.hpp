@@ -59,6 +59,7 @@ struct Instruction {
   WrapCheck wrap_check = WrapCheck::none;
   std::uint32_t rows_of = 0;  // it adds a column to a row of the shared array with this number
   bool seeds_swap = false;    // a load that only guesses what a compare-and-swap will find
+  bool is_length = false;     // a load outside any loop, of an integer that an index is held against
 };
 
 // A register on which the branches of a loop depend, and the instructions over which it lives.
@@ -93,7 +94,8 @@ struct Object {
   // The ordinals between which a local lives.
   std::uint32_t first = 0;
   std::uint32_t last = ~0U;
-  std::uint32_t window = 0;  // the low bits of a shared array's address
+  std::uint32_t window = 0;   // the low bits of a shared array's address
+  std::string_view symbol{};  // of a shared array
 };
 
 struct Parameter {

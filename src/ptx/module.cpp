@@ -109,7 +109,7 @@ std::unique_ptr<Module> parse_module(std::string text) {
     if (lexer.accept(".target")) {
       const std::string_view target = lexer.take();
       std::from_chars(target.begin() + (target.find('_') + 1), target.end(), module->target);
-      while (lexer.accept(",")) lexer.take();
+      while (lexer.accept(",")) module->is_debug |= lexer.take() == "debug";
     } else if (lexer.accept(".address_size")) {
       lexer.expect("64");
     } else if (lexer.accept(".file")) {

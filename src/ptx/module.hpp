@@ -106,8 +106,9 @@ struct Function {
 };
 
 struct Module {
-  std::string text;  // which all names point into
-  int target = 0;    // 90 for sm_90
+  std::string text;       // which all names point into
+  int target = 0;         // 90 for sm_90
+  bool is_debug = false;  // built with -G
   std::deque<Variable> variables;
   std::deque<Function> functions;
   std::map<int, std::string> files;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ptx/addresses.hpp"
 #include "ptx/passes.hpp"
 
 namespace warpfit::ptx {
@@ -13,6 +14,12 @@ bool is_jump(const Instruction& instruction) {
 
 bool ends_block(const Instruction& instruction) {
   return instruction.role == Role::label || instruction.role == Role::branch;
+}
+
+bool is_widening(const Instruction& instruction) {
+  return (instruction.spelling.text == "cvt.s64.s32" || instruction.spelling.text == "cvt.u64.u32") &&
+         instruction.role == Role::compute && instruction.out.size() == 1 && instruction.in.size() == 1 &&
+         instruction.in[0].words == 1;
 }
 
 void erase_marked(Code& code, const std::vector<bool>& marked) {
@@ -70,7 +77,10 @@ std::vector<bool> find_loops(const Code& code) {
 class CopyPropagation {
  public:
   explicit CopyPropagation(Routine& routine)
-      : code_(routine.code), in_loop_(find_loops(code_)), registers_(routine.registers) {
+      : code_(routine.code),
+        in_loop_(find_loops(code_)),
+        registers_(routine.registers),
+        is_unoptimised_(routine.function->module->is_debug) {
     for (const Instruction& instruction : code_) {
       for (const Value& value : instruction.out) ++registers_[value.index].writes;
     }
@@ -120,6 +130,18 @@ class CopyPropagation {
     return original.words == value.words ? original : value;
   }
 
+  // An index is widened and scaled in one step, as the optimiser would have it.
+  void fuse_scaling(Instruction& shift) const {
+    // A longer shift may move bytes into place, and the checks let padding pass only through moves.
+    if (shift.spelling.text != "shl.b64" || shift.in.size() != 2 || shift.in[1].is_register() ||
+        shift.in[1].bits >= 8)
+      return;
+    const Instruction* const source = source_of(shift.in[0]);
+    if (source == nullptr || !is_widening(*source)) return;
+    shift.spelling = {source->spelling.type(1).is_signed() ? "mul.wide.s32" : "mul.wide.u32"};
+    shift.in = {source->in[0], Value::constant(std::uint64_t{1} << shift.in[1].bits)};
+  }
+
   void fold(Instruction& instruction) const {
     const std::string_view text = instruction.spelling.text;
     if (instruction.role == Role::branch && !instruction.in.empty()) {
@@ -129,6 +151,7 @@ class CopyPropagation {
         instruction.is_negated = !instruction.is_negated;
       }
     }
+    if (is_unoptimised_) fuse_scaling(instruction);
     if (instruction.role != Role::compute || instruction.in.empty() ||
         std::ranges::any_of(instruction.in, &Value::is_register))
       return;
@@ -137,6 +160,8 @@ class CopyPropagation {
       bits += instruction.in.back().bits;
     } else if (text == "cvt.u64.u32") {
       bits &= 0xffffffff;
+    } else if (text == "cvta.shared.u64" && is_unoptimised_) {
+      bits += slot_start(shared_slot);
     } else {
       return;
     }
@@ -148,6 +173,7 @@ class CopyPropagation {
   Code& code_;
   std::vector<bool> in_loop_;
   std::vector<Register> registers_;
+  bool is_unoptimised_;  // the time model counts the instructions of any other code as they are
   std::size_t block_start_ = 0;
 };
 
@@ -155,7 +181,7 @@ class CopyPropagation {
 // named.
 bool is_droppable(const Instruction& instruction) {
   return instruction.role == Role::move || instruction.role == Role::frame_address ||
-         (instruction.spelling.text == "not.pred" && instruction.out.size() == 1);
+         is_widening(instruction) || (instruction.spelling.text == "not.pred" && instruction.out.size() == 1);
 }
 
 void remove_unread(Routine& routine) {

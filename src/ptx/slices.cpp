@@ -43,7 +43,7 @@ class Slicer {
 
   void mark_indices() {
     for (std::uint32_t index = 0; index < code_.size(); ++index) {
-      if (code_[index].polls && code_[index].spelling.name() == "setp") mark_steps(index);
+      if (code_[index].polls && is_ordering(code_[index])) mark_steps(index);
     }
     std::vector<bool> seen(code_.size());
     for (const Instruction& access : code_) {
@@ -96,7 +96,28 @@ class Slicer {
     }
   }
 
+  void mark_lengths() {
+    std::vector<bool> seen(code_.size());
+    for (const Instruction& test : code_) {
+      if (!is_ordering(test)) continue;
+      walk_back(test.in, [&](std::uint32_t writer) {
+        Instruction& source = code_[writer];
+        if (seen[writer] || source.spelling.type().is_float()) return false;
+        seen[writer] = true;
+        source.is_length =
+            source.role == Role::load && source.spelling.space() == Space::global && !in_loop(writer);
+        return source.role == Role::move || source.role == Role::compute;
+      });
+    }
+  }
+
  private:
+  static bool is_ordering(const Instruction& instruction) {
+    const Spelling& spelling = instruction.spelling;
+    return spelling.name() == "setp" && spelling.type().is_integer() &&
+           spelling.which({"lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"}) >= 0;
+  }
+
   // The value's only writer, if it has this name.
   Instruction* writer_of(const Value& value, std::string_view name) {
     if (!value.is_register() || writers_[value.index].size() != 1) return nullptr;
@@ -192,8 +213,6 @@ class Slicer {
   // A step adds to itself, and the loop ends when it passes a bound.
   void mark_steps(std::uint32_t comparison) {
     const Spelling& spelling = code_[comparison].spelling;
-    if (spelling.which({"lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"}) < 0 || !spelling.type().is_integer())
-      return;
     for (const std::uint32_t sum : sums_behind(code_[comparison].in)) {
       if (!in_loop(sum) || std::ranges::count(sums_behind(code_[sum].in), sum) == 0) continue;
       Instruction& step = code_[sum];
@@ -217,6 +236,7 @@ void mark_slices(Routine& routine, const std::vector<Object>& shared) {
   slicer.mark_indices();
   slicer.mark_columns(shared);
   slicer.mark_swap_seeds();
+  slicer.mark_lengths();
 }
 
 }  // namespace warpfit::ptx

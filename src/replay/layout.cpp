@@ -121,6 +121,7 @@ std::map<int, std::uint64_t> integers_in(const std::string& symbol, const Snapsh
         (types[index].empty() || element == Element::int32 || element == Element::int64))
       std::memcpy(&integers[static_cast<int>(index)], argument.data(), argument.size());
   }
+  for (const Texture& texture : snapshot.context.textures) integers.erase(static_cast<int>(texture.argument));
   return integers;
 }
 

@@ -43,6 +43,15 @@ std::string describe_limits(const Explanation& explanation) {
                      terms[1].name, format_time(terms[1].microseconds));
 }
 
+std::string remark_on(const Explanation& explanation) {
+  if (explanation.is_of_library)
+    return "It is a library's kernel, so its launch and its code are not yours to change.";
+  if (!explanation.limit.empty())
+    return fmt::format("It runs {} the limit of {}.", explanation.losses.empty() ? "at" : "near",
+                       explanation.limit);
+  return explanation.losses.empty() ? "Its shape costs it little." : "";
+}
+
 std::string describe_explanation(const Report& report, const LaunchReport& entry, bool verbose) {
   constexpr std::size_t most_losses = 3;
   const Explanation& explanation = *entry.explanation;
@@ -55,19 +64,18 @@ std::string describe_explanation(const Report& report, const LaunchReport& entry
     facts.push_back({"model", format_time(explanation.prediction.microseconds) + " predicted"});
   if (is_counted) facts.push_back({"limit", describe_limits(explanation)});
   facts.push_back({"counts", is_counted ? describe_counts(explanation)
-                                        : "none, since there is no PTX that the CPU can run"});
+                                        : "none, since it has no PTX, or the CPU could not finish it"});
   if (launch.totals.has_incomplete_data)
     facts.push_back({"data", "incomplete, so counts that depend on its values may be off"});
   std::string text = format_table(facts, "<");
-  if (explanation.losses.empty())
-    text += is_counted ? "\n  Nothing costs it much.\n" : "\n  Its shape costs it little.\n";
+  if (const std::string remark = remark_on(explanation); !remark.empty()) text += "\n  " + remark + "\n";
   for (const Loss& loss : explanation.losses) {
     if (!verbose && &loss == explanation.losses.data() + most_losses) {
       text += fmt::format("\n  --verbose shows {} more.\n", explanation.losses.size() - most_losses);
       break;
     }
-    text += fmt::format("\n{}  {}\n  fix: {}\n", headline(loss.finding), cost_of(loss, explanation),
-                        loss.finding.fix);
+    text += fmt::format("\n{}{}  {}\n  fix: {}\n", headline(loss.finding), describe_callers(loss.finding),
+                        cost_of(loss, explanation), loss.finding.fix);
   }
   return verbose && is_counted ? text + line_table(explanation.profile) : text;
 }

@@ -36,6 +36,13 @@ std::string headline(const Finding& finding) {
                      to_string(finding.id), quoted(finding.place));
 }
 
+std::string describe_callers(const Finding& finding) {
+  std::string text;
+  for (const SourceLine& caller : finding.callers)
+    text += fmt::format("  called from {}\n", to_string(caller));
+  return text;
+}
+
 namespace {
 
 std::string position(const Dim3& at, const Dim3& extent) {
@@ -84,8 +91,7 @@ std::string describe(const Cause& cause) {
   if (!finding.other.file.empty() && finding.other != finding.place)
     text += fmt::format("  {}: {}\n{}", to_string(finding.other), finding.other_role, quoted(finding.other));
   if (!finding.library.file.empty()) text += fmt::format("  inside {}\n", to_string(finding.library));
-  for (const SourceLine& caller : finding.callers)
-    text += fmt::format("  called from {}\n", to_string(caller));
+  text += describe_callers(finding);
   if (cause.launch != nullptr)
     text += fmt::format("  in {}{}\n", title_of(*cause.launch), and_more(cause.others));
   if (cause.launch != nullptr && finding.has_thread) {

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/property_tree/detail/xml_parser_utils.hpp>
 #include <cmath>
 #include <map>
 
 #include "core/signature.hpp"
 #include "report/formats.hpp"
+#include "report/overview.hpp"
 #include "report/wording.hpp"
 #include "support/arithmetic.hpp"
 #include "support/files.hpp"
@@ -128,10 +128,6 @@ std::string block_timeline(const Device& device, const Explanation& explanation)
 
 constexpr std::size_t most_sections = 20;
 
-std::string escaped(const std::string& text) {
-  return boost::property_tree::xml_parser::encode_char_entities(text);
-}
-
 std::string page(const std::string& verdict, const Report& report, const std::string& body) {
   std::string gaps;
   if (report.is_sampled()) gaps = fmt::format(R"(<p class="gap">{}</p>)", escaped(describe_sampling(report)));
@@ -154,7 +150,8 @@ std::string finding_box(const Finding& finding, const std::string& remark) {
       R"(<div class="finding {}"><p><b>{}</b> <span>{}</span> <span>{}</span></p><p>{}</p>{}<p><i>Fix:</i> {}</p></div>)"
       "\n",
       to_string(finding.severity), to_string(finding.id), escaped(place), escaped(remark),
-      escaped(finding.message), source.empty() ? "" : "<pre>" + escaped(source) + "</pre>",
+      escaped(finding.message),
+      source.empty() ? "" : "<pre>" + escaped(source + describe_callers(finding)) + "</pre>",
       escaped(finding.fix));
 }
 
@@ -231,7 +228,7 @@ std::string verdict_on(const LaunchReport& entry) {
                        with_setting(*entry.tuning), entry.tuning->timing.speedup.value);
   if (entry.tuning) return "No gain: keep " + line_to_paste(entry.launch, entry.launch.shape);
   if (!entry.explanation) return fmt::format("{} was skipped", name);
-  if (entry.explanation->losses.empty()) return fmt::format("Nothing costs {} much", name);
+  if (entry.explanation->losses.empty()) return name + ": " + remark_on(*entry.explanation);
   const Loss& worst = entry.explanation->losses[0];
   return fmt::format("{}: {} {}", name, to_string(worst.finding.id), cost_of(worst, *entry.explanation));
 }
@@ -254,8 +251,10 @@ std::string site_remarks(const SiteOutcome& site) {
 
 std::string section(const Report& report, const LaunchReport& entry) {
   const Launch& launch = entry.launch;
-  std::string html = fmt::format("\n<section><h2>{} {}</h2>", escaped(parse_signature(launch.symbol).full),
-                                 escaped(launch.label));
+  std::string html =
+      fmt::format("\n<section id=\"launch-{}\"><h2>{} {}</h2>", &entry - report.launches.data(),
+                  escaped(parse_signature(launch.symbol).full),
+                  escaped(launch.site.file.empty() ? launch.label : to_string(launch.site)));
   if (report.launches.size() > 1) html += fmt::format("<p><b>{}</b></p>", escaped(verdict_on(entry)));
   html += fmt::format("<p><code>{}</code>, {}, {}", escaped(to_string(launch.shape)),
                       count_of(launch.totals.count, "launch"),
@@ -295,13 +294,25 @@ std::string as_html(const Report& report) {
   std::string body;
   for (const Cause& cause : causes_of(report))
     body += finding_box(*cause.finding, cause.launch != nullptr ? title_of(*cause.launch) : "");
-  body += patch_section(report, report.patch) + patch_section(report, report.suggestion);
-  if (report.job == Job::check) return page(count_findings(report), report, body);
-  if (leader != nullptr) body += section(report, *leader);
+  const std::string patches = patch_section(report, report.patch) + patch_section(report, report.suggestion);
+  if (report.job == Job::check) return page(count_findings(report), report, body + patches);
+  std::string sections = leader != nullptr ? section(report, *leader) : "";
+  std::set<std::size_t> linked;
+  if (leader != nullptr) linked.insert(leader - report.launches.data());
   const std::size_t shown = std::min(report.launches.size(), most_sections);
-  for (const LaunchReport& entry : std::span(report.launches).first(shown)) {
-    if (&entry != leader && (!entry.tuning || entry.site)) body += section(report, entry);
+  for (std::size_t index = 0; index < shown; ++index) {
+    const LaunchReport& entry = report.launches[index];
+    if ((!entry.tuning || entry.site) && linked.insert(index).second) sections += section(report, entry);
   }
+  body += figure("Timeline",
+                 "Kernels are blue, copies to and from the host orange, and others grey. Long pauses of the "
+                 "GPU are shortened.",
+                 report.runs.empty() ? "" : stream_timeline(report.runs.back().activities)) +
+          figure("Sites", "Each launch as it is written, with all its repeats.", site_table(report, linked)) +
+          figure("Roofline",
+                 "Warp instructions per nanosecond. A kernel far below the line waits for something else.",
+                 roofline(report)) +
+          patches + sections;
   if (shown < report.launches.size()) body += "<p>--json gives the other launches.</p>";
   return page(leader != nullptr ? verdict_on(*leader) : "No kernel was launched", report, body);
 }

@@ -92,6 +92,7 @@ Json json_of(const Report& report, const Explanation& explanation) {
   json["predicted_microseconds"] = explanation.prediction.microseconds;
   for (const Term& term : explanation.prediction.terms)
     json["limits"].push_back({{"name", term.name}, {"microseconds", term.microseconds}});
+  if (!explanation.limit.empty()) json["at_limit"] = explanation.limit;
   json.update(json_of(profile.total));
   json.update({{"blocks_counted", profile.blocks_counted},
                {"dram_bytes", profile.work.dram_bytes + sector_bytes * profile.work.scattered_reads},

@@ -209,7 +209,11 @@ std::string summary(const Report& report, const std::vector<const LaunchReport*>
     if (entry.site && entry.site->rewrite)
       result =
           fmt::format("{:.2f}x with {}", entry.site->speedup, shortened(entry.site->rewrite->summary, 60));
-    rows.push_back({names.at(launch.symbol) + (launch.label.empty() ? "" : " " + launch.label),
+    const bool has_namesake = std::ranges::any_of(listed, [&](const LaunchReport* other) {
+      return other->launch.symbol == launch.symbol && other->launch.site != launch.site;
+    });
+    rows.push_back({names.at(launch.symbol) + (launch.label.empty() ? "" : " " + launch.label) +
+                        (has_namesake ? " " + to_string(launch.site) : ""),
                     std::to_string(entry.tuning ? entry.site->site.count : launch.totals.count),
                     microseconds == 0 ? "" : format_time(microseconds), to_string(launch.shape), result});
   }

@@ -21,6 +21,9 @@ std::string quoted(const SourceLine& place);
 // "app.cu:12: error: ... [race]", and the line itself.
 std::string headline(const Finding& finding);
 
+// A line for each.
+std::string describe_callers(const Finding& finding);
+
 // One cause of faults, and the first launch that shows it.
 struct Cause {
   const Finding* finding;
@@ -50,6 +53,9 @@ std::string describe_totals(const Report& report);
 
 // What limits a launch, and its losses: the largest few, unless `verbose` asks for all and for every line.
 std::string describe_explanation(const Report& report, const LaunchReport& entry, bool verbose);
+
+// What is to be said beside its losses, as a sentence, or nothing.
+std::string remark_on(const Explanation& explanation);
 
 // "mostly latency (88.0 us), then DRAM (20.1 us)".
 std::string describe_limits(const Explanation& explanation);

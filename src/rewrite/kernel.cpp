@@ -10,7 +10,10 @@ namespace warpfit::rewrite {
 namespace {
 
 const Node& definition_of(const Codebase& codebase, std::string_view name) {
-  const std::vector<const Declaration*> found = codebase.declarations_named(name);
+  std::vector<const Declaration*> found = codebase.declarations_named(name);
+  std::erase_if(found, [](const Declaration* own) {
+    return own->is_local() || own->kind == Declaration::Kind::parameter;
+  });
   if (found.size() != 1 || found[0]->declarator->type != "function_definition" ||
       !source::is_kernel(*found[0]->declarator) || found[0]->value == nullptr)
     throw Error("the sources do not define exactly one kernel named {}", name);

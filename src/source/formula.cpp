@@ -188,7 +188,10 @@ class Resolver {
     if (value == nullptr) return is_dim3 && declaration->is_local() ? one() : unknown;
     Formula inner = resolve(*value, is_in_macro(*value) ? place : *value, value_axis, {});
     const std::string_view cast = type != nullptr ? cast_to(type->text()) : "";
-    if (axis != 0 && !cast.empty()) return one();
+    // A scalar says nothing of the other axes.
+    if (axis != 0 &&
+        (!cast.empty() || (!is_dim3 && inner.kind == FormulaKind::number && inner.node == nullptr)))
+      return one();
     return {.kind = FormulaKind::name,
             .node = &use,
             .operands = {std::move(inner)},

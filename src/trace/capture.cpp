@@ -20,6 +20,10 @@ std::string damage_in(const fs::path& directory, const Snapshot& snapshot) {
   if (!fs::is_regular_file(blob_path(directory, snapshot.cubin))) return "a kernel's code is missing";
   if (!snapshot.ptx.empty() && !fs::is_regular_file(blob_path(directory, snapshot.ptx)))
     return "a kernel's PTX is missing";
+  for (const Texture& texture : snapshot.context.textures) {
+    if (texture.argument >= snapshot.arguments.size() || snapshot.arguments[texture.argument].size() != 8)
+      return "a texture belongs to no argument";
+  }
   for (const Buffer& buffer : snapshot.buffers) {
     if (buffer.before.size() != divide_up(buffer.bytes, chunk_bytes)) return "a buffer's size is wrong";
     for (std::size_t chunk = 0; chunk < buffer.before.size(); ++chunk) {

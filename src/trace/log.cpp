@@ -15,7 +15,8 @@
 
 namespace warpfit {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RepeatedCall, kind, site, count, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RepeatedCall, kind, site, count, bytes, microseconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Activity, kind, name, stream, start, end)
 
 namespace {
 
@@ -98,6 +99,8 @@ std::vector<Launch> read_records(const fs::path& directory, Run& run, std::vecto
     } else if (record.contains("repeated")) {
       const RepeatedCall call = record.at("repeated");
       repeated_calls[{record.at("process"), call.kind, call.site}] = call;
+    } else if (record.contains("activity")) {
+      run.activities.push_back(record.at("activity"));
     } else if (record.contains("calls_libraries")) {
       run.calls_libraries = true;
     } else if (record.contains("is_unfinished")) {
@@ -154,6 +157,10 @@ void TraceWriter::set_totals(std::size_t record, const Totals& totals, bool is_r
 void TraceWriter::add(const Finding& finding) const { append(directory_, {{"finding", finding}}); }
 
 void TraceWriter::note_library_call() const { append(directory_, {{"calls_libraries", true}}); }
+
+void TraceWriter::add(const Activity& activity) {
+  if (activities_++ < most_activities) append(directory_, {{"activity", activity}});
+}
 
 void TraceWriter::set(const RepeatedCall& call) const {
   append(directory_, {{"process", process()}, {"repeated", call}});

@@ -33,6 +33,9 @@ class TraceWriter {
 
   void note_library_call() const;
 
+  // It passes over those beyond the most.
+  void add(const Activity& activity);
+
   // Replaces what this process last said of that line.
   void set(const RepeatedCall& call) const;
 
@@ -52,6 +55,7 @@ class TraceWriter {
   fs::path directory_;
   std::int64_t started_;  // a process keeps its id across exec
   std::atomic<std::size_t> records_ = 0;
+  std::atomic<std::size_t> activities_ = 0;
 };
 
 // The last that any process has said, or nothing.

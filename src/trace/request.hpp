@@ -28,11 +28,14 @@ struct TraceRequest {
   std::string readback_store{};              // where this is set, readbacks are recorded
   std::vector<SourceLine> disturbed_sites{};
   std::vector<ShapeOverride> overrides{};
+  bool counts_repeated_calls = false;
+  bool records_timeline = false;
 
   // These are for the virtual GPU alone.
   bool checks = false;
   std::uint64_t budget = 0;  // warp instructions, beyond which launches are sampled; 0 to run everything
-  bool counts_transfers = false;
+  std::size_t most_snapshots = snapshots_per_launch;
+  double clock_scale = 1;  // of what the program's events measure
   Device device{};
   std::vector<KernelResources> resources{};  // of the optimised build
   FrameSizes frame_sizes{};                  // likewise

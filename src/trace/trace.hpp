@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/activity.hpp"
 #include "core/repeated_call.hpp"
 #include "trace/capture.hpp"
 #include "trace/readbacks.hpp"
@@ -14,6 +15,7 @@ struct Run {
   std::vector<Finding> findings{};  // of the host's own calls
   bool calls_libraries = false;     // on the CPU, where those calls launch no kernel
   std::vector<RepeatedCall> repeated_calls{};
+  std::vector<Activity> activities{};
 };
 
 // What a program did, on a GPU or on the CPU.

@@ -25,6 +25,8 @@ struct Bench {
   // Looks for a fault that the original lacks: in the pick, and briefly in each shape that takes a predicted
   // lead.
   std::function<Verdict(const Launch& original, const Launch& varied, const Shape&, bool is_pick)> inspect{};
+  std::function<std::optional<Miniature>(const Launch& original, const Launch& varied, std::size_t snapshot)>
+      miniature{};
   bool predicts = false;  // then a time is cheap, and a run is dear
   mutable std::map<std::string, std::shared_ptr<const ptx::Module>> modules{};
 
@@ -37,26 +39,7 @@ struct Bench {
   Replay replay_of(const Launch& original, const Launch& varied, std::size_t snapshot) const;
 };
 
-// One snapshot, ready to judge shapes on.
-struct Stage {
-  Stage(const Bench& bench, const Launch& original, const Launch& varied, std::size_t snapshot)
-      : replay(bench.replay_of(original, varied, snapshot)),
-        replayer(bench.open(replay, original, varied)),
-        judge(*replayer, replay) {}
-
-  Replay replay;
-  std::unique_ptr<Replayer> replayer;
-  Judge judge;
-};
-
 // The state of L2 in which a replay of the launch takes most nearly the time that it took in its program.
 Cache cache_as_in_program(const Bench& bench, Replayer& replayer, const Launch& launch);
-
-// For a shape whose floats are close to the original's, but not the same. A tolerance would also excuse a
-// lost item or another operand, so both run again with arithmetic that is exact in any order, and must then
-// give the same bits. Empty where that cannot be tried.
-std::optional<bool> only_reorders(const Bench& bench, const Launch& original, const Launch& varied,
-                                  std::size_t snapshot, const Shape& shape,
-                                  const std::vector<Scenario>& scenarios);
 
 }  // namespace warpfit

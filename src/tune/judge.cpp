@@ -11,7 +11,7 @@ namespace warpfit {
 namespace {
 
 constexpr const char* likely_cause =
-    "it may use textures, device malloc, or pointers to functions or variables";
+    "it may use a texture that is no argument, device malloc, or pointers to functions or variables";
 
 }  // namespace
 
@@ -48,9 +48,10 @@ Verdict Judge::verdict_for(const std::vector<Difference>& differences, const Sce
   return worst;
 }
 
-Judge::Judge(Replayer& replayer, const Replay& replay)
+Judge::Judge(Replayer& replayer, const Replay& replay, const Miniature* miniature)
     : replayer_(replayer),
       replay_(replay),
+      miniature_(miniature),
       spans_(spans_of(replay.original.symbol, replay.original.snapshot)) {
   try {
     const Baseline baseline = replayer_.baseline();
@@ -194,18 +195,18 @@ void Judge::choose_disturbance() {
     const std::uint64_t written = effect[index].changed * format_of(profile.element).bits / 8;
     bytes_moved_ += written + (profile.write_only ? 0 : written != 0 ? written : profile.span.range.bytes);
   }
-  if (!roles_known) bytes_moved_ = 0;
+  if (!roles_known || miniature_ != nullptr) bytes_moved_ = 0;
   if (has_flat_input && !has_telling_input) {
     throw Error("its input is all zero and it fails on other data, so a wrong launch could go unnoticed");
   }
 }
 
 Verdict Judge::screen(const Shape& shape) {
-  Verdict verdict = run({shape}, disturbed_);
+  Verdict verdict = run({own(shape)}, disturbed_);
   if (verdict.kind != Verdict::Kind::close) return verdict;
   const Scenario ends = ends_scenario(profiles_, disturbed_);
   if (!ends_usable_) ends_usable_ = original_repeats(ends);
-  return *ends_usable_ ? worse_of(verdict, run({shape}, ends)) : verdict;
+  return *ends_usable_ ? worse_of(verdict, run({own(shape)}, ends)) : verdict;
 }
 
 // With few results, as of a maximum, a lost item changes nothing unless it happens to decide them.
@@ -215,7 +216,7 @@ Verdict Judge::run_rotations(const Shape& shape) {
   bool integers_too = has_few_results();
   for (int round = 1; round <= rounds && worst.passed(); ++round) {
     const Scenario scenario = rotated_scenario(profiles_, disturbed_, round, integers_too);
-    const Verdict verdict = run({shape}, scenario);
+    const Verdict verdict = run({own(shape)}, scenario);
     if (verdict.passed() || original_repeats(scenario)) {
       worst = worse_of(worst, verdict);
     } else if (!std::exchange(integers_too, false)) {
@@ -229,7 +230,8 @@ Verdict Judge::confirm(const Shape& shape) {
   Verdict worst = screen(shape);
   // A race shows only now and then.
   constexpr int runs = 3;
-  for (int done = 0; done < runs && worst.passed(); ++done) worst = worse_of(worst, run({shape}, captured_));
+  for (int done = 0; done < runs && worst.passed(); ++done)
+    worst = worse_of(worst, run({own(shape)}, captured_));
   return worst.passed() ? worse_of(worst, run_rotations(shape)) : worst;
 }
 
@@ -261,7 +263,7 @@ std::map<std::uint64_t, std::vector<int>, std::greater<>> Judge::arguments_by_co
 
 // Arguments that the original fails on itself tell nothing.
 Verdict Judge::run_with(const Shape& shape, const ArgumentOverrides& overrides, const std::string& change) {
-  Verdict verdict = run({shape, false, overrides}, disturbed_);
+  Verdict verdict = run({own(shape), false, overrides}, disturbed_);
   if (verdict.passed()) return verdict;
   if (!run({replay_.shape, true, overrides}, disturbed_).passed()) return {};
   verdict.reason += " where " + change;
@@ -290,7 +292,7 @@ Verdict Judge::confirm_at_edges(const Shape& shape) {
   Verdict worst;
   ArgumentOverrides shifted;
   for (const auto& [count, arguments] : counts) {
-    const std::uint64_t tile = divide_up<std::uint64_t>(replay_.shape.threads(), shape.blocks());
+    const std::uint64_t tile = divide_up<std::uint64_t>(replay_.shape.threads(), own(shape).blocks());
     for (const std::uint64_t edge : std::set<std::uint64_t>{0, 1, tile - 1, count - 1}) {
       if (edge < count && worst.passed()) worst = worse_of(worst, run_with_count(shape, arguments, edge));
     }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/miniature.hpp"
 #include "tune/scenarios.hpp"
 
 namespace warpfit {
@@ -51,7 +52,8 @@ class FaultyLaunch : public Error {
 class Judge {
  public:
   // Throws where the original gives nothing to hold a candidate against.
-  Judge(Replayer& replayer, const Replay& replay);
+  // With a miniature, `replay` is of that, and the shapes that it is asked about are the real launch's.
+  Judge(Replayer& replayer, const Replay& replay, const Miniature* miniature);
 
   // Enough to steer a search.
   Verdict screen(const Shape& shape);
@@ -76,6 +78,7 @@ class Judge {
 
  private:
   Verdict verdict_for(const std::vector<Difference>& differences, const Scenario& scenario) const;
+  Shape own(const Shape& shape) const { return miniature_ != nullptr ? miniature_->shape_for(shape) : shape; }
   Verdict run(const Candidate& candidate, const Scenario& scenario);
   // Arguments of one value are often one size, as a width and a pitch are.
   std::map<std::uint64_t, std::vector<int>, std::greater<>> arguments_by_count() const;
@@ -91,6 +94,7 @@ class Judge {
 
   Replayer& replayer_;
   const Replay& replay_;
+  const Miniature* miniature_;
   std::vector<Span> spans_;
   std::vector<SpanProfile> profiles_;
   Scenario captured_;

@@ -4,6 +4,7 @@
 
 #include "support/interrupt.hpp"
 #include "tune/search.hpp"
+#include "tune/stage.hpp"
 
 namespace warpfit {
 namespace {
@@ -16,10 +17,10 @@ class Tuner {
         original_(*launches.front().original),
         varied_(*launches.front().varied),
         stage_(bench, original_, varied_, 0),
-        cache_(cache_as_in_program(bench, *stage_.replayer, original_)),
-        trials_(*stage_.replayer, stage_.judge, cache_, bench.observer),
+        cache_(cache_as_in_program(bench, stage_.replayer(), original_)),
+        trials_(stage_.replayer(), stage_.judge(), cache_, bench.observer),
         space_{bench.device, varied_} {
-    if (!stage_.judge.original_has_effect())
+    if (!stage_.judge().original_has_effect())
       throw Error("it changes no memory, so every launch would look right");
     if (const Verdict own = trials_.attempt(varied_.shape).verdict; !own.passed())
       throw Error("with its own shape it {}{}", own.reason, is_varied() ? "" : " from run to run");
@@ -67,7 +68,7 @@ class Tuner {
       if (launch.weight == 0 || !seen.insert(launch.varied->symbol).second) continue;
       if (const auto indexing = bench_.indexing_of(*launch.varied, is_varied())) kernels.push_back(*indexing);
     }
-    if (!kernels.empty()) hold_to_code(kernels, space_, stage_.judge);
+    if (!kernels.empty()) hold_to_code(kernels, space_, stage_.judge());
   }
 
   SiteTuning finish(SiteTuning tuning) {
@@ -82,13 +83,21 @@ class Tuner {
     if (trials_.workers_lost() >= most_workers_lost)
       tuning.notes.push_back(
           fmt::format("the search ended after {} crashes or hangs", trials_.workers_lost()));
+    if (const std::optional<Miniature>& small = stage_.miniature())
+      tuning.notes.push_back(
+          fmt::format("its shapes were judged on a miniature, {}", to_string(small->original.shape)));
     if (interrupted()) tuning.notes.emplace_back("interrupted: this is the best so far");
-    tuning.bytes_moved = stage_.judge.bytes_moved();
+    tuning.bytes_moved = stage_.judge().bytes_moved();
     return tuning;
   }
 
   Verdict inspect(const Shape& shape, bool is_pick) const {
-    return bench_.inspect ? bench_.inspect(original_, varied_, shape, is_pick) : Verdict{};
+    if (!bench_.inspect) return {};
+    const std::optional<Miniature>& small = stage_.miniature();
+    Verdict real = bench_.inspect(original_, varied_, shape, is_pick && !small);
+    if (!is_pick || !small || !real.passed()) return real;
+    return bench_.inspect(small->original, is_varied() ? small->varied : small->original,
+                          small->shape_for(shape), true);
   }
 
   Shape shape_for(const SiteLaunch& launch, const Shape& shape) const {
@@ -98,15 +107,14 @@ class Tuner {
     return space_.like(shape, *launch.varied, std::ranges::all_of(launches_, has_lead_grid));
   }
 
-  Verdict confirm_on(Stage& stage, const SiteLaunch& launch, std::size_t snapshot, const Shape& shape) const {
-    Verdict match = stage.judge.confirm(shape);
+  Verdict confirm_on(Stage& stage, const SiteLaunch& launch, const Shape& shape) const {
+    Verdict match = stage.judge().confirm(shape);
     if (match.passed())
-      match = worse_of(match, stage.judge.confirm_at_other_sizes(
+      match = worse_of(match, stage.judge().confirm_at_other_sizes(
                                   shape, size_steps(space_.usage, launch.original->shape, shape)));
-    if (match.passed() && launch.is_rewritten) match = worse_of(match, stage.judge.confirm_at_edges(shape));
+    if (match.passed() && launch.is_rewritten) match = worse_of(match, stage.judge().confirm_at_edges(shape));
     if (match.kind != Verdict::Kind::close || launch.changes_precision) return match;
-    const std::optional<bool> is_reordered =
-        only_reorders(bench_, *launch.original, *launch.varied, snapshot, shape, stage.judge.scenarios());
+    const std::optional<bool> is_reordered = stage.only_reorders(shape);
     if (!is_reordered) match.kind = Verdict::Kind::unexplained;
     return is_reordered.value_or(true)
                ? match
@@ -126,10 +134,11 @@ class Tuner {
         Verdict verdict;
         try {
           Stage stage(bench_, *launch.original, *launch.varied, snapshot);
-          verdict = confirm_on(stage, launch, snapshot, pick.shapes[index]);
+          pick.is_of_miniature |= stage.miniature().has_value();
+          verdict = confirm_on(stage, launch, pick.shapes[index]);
           if (verdict.passed() && snapshot == 0)
             pick.timings[index] =
-                time_in_turns(*stage.replayer, launch.original->shape, pick.shapes[index], cache_);
+                time_in_turns(stage.replayer(), launch.original->shape, pick.shapes[index], cache_);
         } catch (const Error& error) {
           verdict = {Verdict::Kind::wrong, fmt::format("cannot be checked ({})", error.what())};
         }
@@ -146,7 +155,7 @@ class Tuner {
     const auto rounds_otherwise = [](const Trial& trial) {
       return trial.verdict.kind == Verdict::Kind::close;
     };
-    if (stage_.judge.has_few_results() && std::ranges::none_of(trials_.all(), rounds_otherwise))
+    if (stage_.judge().has_few_results() && std::ranges::none_of(trials_.all(), rounds_otherwise))
       confirm_each_block();
   }
 
@@ -157,7 +166,7 @@ class Tuner {
       if (!trial.is_screened) continue;
       if ((!is_varied() && trial.shape == original_.shape) || cleared_blocks_.contains(trial.shape.block))
         continue;
-      if (const Verdict match = stage_.judge.confirm(trial.shape); match.passed()) {
+      if (const Verdict match = stage_.judge().confirm(trial.shape); match.passed()) {
         cleared_blocks_.insert(trial.shape.block);
       } else {
         trials_.reject(trial.shape, match);
@@ -179,7 +188,7 @@ class Tuner {
       if (launch.weight == 0 || &launch == launches_.data() || interrupted()) continue;
       const Replay replay = bench_.replay_of(*launch.original, *launch.varied, 0);
       const std::unique_ptr<Replayer> replayer = bench_.open(replay, *launch.original, *launch.varied);
-      replayer->baseline();
+      if (!bench_.predicts) replayer->baseline();
       for (std::size_t index = 0; index < ranking.size(); ++index) {
         try {
           const auto times =
@@ -231,15 +240,16 @@ class Tuner {
     std::vector<Trial> ranking = finalists(edit_cost);
     for (int tries = 1; tries <= most_picks && !ranking.empty(); ++tries) {
       const Shape shape =
-          tries < most_picks ? successive_halving(*stage_.replayer, ranking, cache_).front() : varied_.shape;
+          tries < most_picks ? successive_halving(stage_.replayer(), ranking, cache_).front() : varied_.shape;
       if (!is_varied() && shape == original_.shape) break;
-      const PairedTiming lead = time_in_turns(*stage_.replayer, original_.shape, shape, cache_);
+      const PairedTiming lead = time_in_turns(stage_.replayer(), original_.shape, shape, cache_);
       if (!is_varied() && (!lead.is_gain() || lead.speedup.value <= least_speedup)) break;
       Pick pick{{},
                 std::vector<PairedTiming>(launches_.size(), lead),
                 1,
-                confirm_on(stage_, launches_[0], 0, shape),
+                confirm_on(stage_, launches_[0], shape),
                 1};
+      pick.is_of_miniature = stage_.miniature().has_value();
       for (const SiteLaunch& launch : launches_) pick.shapes.push_back(shape_for(launch, shape));
       if (pick.match.passed()) pick.match = worse_of(pick.match, inspect(shape, true));
       if (pick.match.passed()) confirm_on_later_launches(pick);

@@ -23,6 +23,7 @@ struct Pick {
   double speedup = 1;
   Verdict match{};
   std::uint64_t launches_verified = 0;
+  bool is_of_miniature = false;  // in place of one of those
 };
 
 // What the search for one site found.

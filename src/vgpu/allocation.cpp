@@ -87,7 +87,7 @@ void free_on_host(exec::Allocation& allocation) {
                            allocation);
   } else {
     for (const Context& context : gpu().contexts) wait_on_host(context.all_work);
-    if (gpu().request.counts_transfers) gpu().transfers.note_free(call_site(), allocation.bytes);
+    if (gpu().request.counts_repeated_calls) gpu().repeated_calls.note_free(call_site(), allocation.bytes);
   }
   deallocate(allocation);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -43,6 +42,7 @@ struct Extent {
   std::size_t depth = 1;
 
   bool is_empty() const { return width == 0 || height == 0 || depth == 0; }
+  std::size_t bytes() const { return width * height * depth; }
 };
 
 struct Copy {
@@ -74,8 +74,9 @@ struct Free {
 
 // Where an event was last recorded.
 struct EventState {
-  std::optional<checks::VectorClock> clock;
-  std::chrono::steady_clock::time_point time;  // once it has happened
+  std::optional<checks::VectorClock> clock{};
+  bool is_timed = true;
+  double microseconds = 0;  // by the model's clock, once it has happened
 };
 
 struct RecordEvent {

@@ -3,6 +3,7 @@
 #include "support/overloaded.hpp"
 #include "vgpu/allocation.hpp"
 #include "vgpu/child_launches.hpp"
+#include "vgpu/gpu.hpp"
 #include "vgpu/launcher.hpp"
 #include "vgpu/library_call.hpp"
 #include "vgpu/transfers.hpp"
@@ -27,9 +28,14 @@ void execute(const Task& task) {
                  [&](const Allocate& allocate) { run(allocate, task); },
                  [&](const Free& free) { run(free, task); },
                  [&](const LibraryCall& call) { run(call, task); },
-                 [](const RecordEvent& record) { record.event->time = std::chrono::steady_clock::now(); },
+                 [](const RecordEvent& record) {
+                   if (record.event->is_timed) gpu().clock.start();
+                 },
                  [](const auto&) {}},
       task.command.operation);
+  const double end = gpu().clock.finish(task);
+  if (const auto* const record = std::get_if<RecordEvent>(&task.command.operation))
+    record->event->microseconds = end;
 }
 
 }  // namespace warpfit::vgpu

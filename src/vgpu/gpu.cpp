@@ -35,8 +35,7 @@ VirtualGpu::VirtualGpu(const fs::path& directory)
       device(with_some_sms(request.device)),
       writer(directory),
       log(writer),
-      // In a sampled run, the repeats of a launch would be saved with incomplete data.
-      snapshots(writer, memory, request.budget != 0 ? 1 : snapshots_per_launch),
+      snapshots(writer, memory, request.most_snapshots),
       races([this](const Finding& finding) { log.add(finding); }) {
   for (int number = 0; number < request.cpu.gpus; ++number) contexts.emplace_back(number, memory, request);
   if (!request.readback_store.empty()) readbacks.emplace(directory, request.readback_store);
@@ -64,7 +63,7 @@ void VirtualGpu::finish() {
   if (owner != getpid() || (queue.is_empty() && !std::unique_lock(mutex, std::try_to_lock))) return;
   const Call call;
   failed_calls.report_all();
-  transfers.write_all();
+  repeated_calls.write_all();
   for (const Finding& finding : leaks.all()) log.add(finding);
   for (const Context& each : contexts) {
     if (Queue::host_function() == nullptr && !queue.wait_for(each.all_work, std::chrono::seconds(2)))

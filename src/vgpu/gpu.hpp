@@ -3,13 +3,16 @@
 #include <mutex>
 
 #include "analysis/checks/leaks.hpp"
+#include "analysis/checks/precedents.hpp"
 #include "analysis/checks/restrict_overlap.hpp"
+#include "trace/repeated_calls.hpp"
 #include "vgpu/failed_calls.hpp"
 #include "vgpu/launch_log.hpp"
 #include "vgpu/launch_progress.hpp"
+#include "vgpu/launch_times.hpp"
+#include "vgpu/model_clock.hpp"
 #include "vgpu/page_guard.hpp"
 #include "vgpu/queue.hpp"
-#include "vgpu/repeated_transfers.hpp"
 #include "vgpu/sampling.hpp"
 #include "vgpu/snapshots.hpp"
 #include "vgpu/stream.hpp"
@@ -52,6 +55,7 @@ struct VirtualGpu {
 
   TraceRequest request;
   Device device;
+  Speeds speeds = speeds_of(device);
   std::optional<ReadbackLog> readbacks;
   TraceWriter writer;
   LaunchLog log;
@@ -59,13 +63,16 @@ struct VirtualGpu {
   std::deque<Context> contexts;
   Snapshots snapshots;
   Sampling sampling{request.budget};
-  RepeatedTransfers transfers{writer};
+  RepeatedCalls repeated_calls{writer};
+  ModelClock clock{request, writer};
+  LaunchTimes launch_times;
   LaunchProgress progress{writer};
   Queue queue;
 
   checks::StreamRaces races;
   PageGuard guard;
   checks::Leaks leaks;
+  checks::Precedents precedents;
   checks::RestrictOverlap overlaps;
   checks::NanOrigins nans;
   FailedCalls failed_calls;
@@ -111,6 +118,11 @@ VirtualGpu& gpu();
 
 // The line that the call in hand comes from.
 SourceLine call_site();
+
+// Of a command that only moves these bytes in DRAM.
+inline double microseconds_to_move(double bytes) {
+  return gpu().speeds.launch_microseconds + bytes / gpu().speeds.dram_gb_per_second / 1e3;
+}
 
 // The GPU has as much as this machine.
 std::size_t total_memory();

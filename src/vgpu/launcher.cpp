@@ -110,12 +110,13 @@ std::vector<Argument> arguments_of(const KernelLaunch& launch) {
 }
 
 // Gives whether the launch has an entry for its shape alone.
-bool save_and_log(const KernelLaunch& launch, Launch record) {
+bool save_and_log(const KernelLaunch& launch, Launch record, bool is_worth_saving) {
   VirtualGpu& state = gpu();
   const std::vector<Argument> arguments = arguments_of(launch);
   before_launch(record.symbol, record.site, arguments);
   const bool wants_snapshot = state.request.takes_snapshots && is_wanted(*launch.kernel);
-  const bool is_saved = wants_snapshot && state.snapshots.consider(*launch.kernel, record, arguments);
+  const bool is_saved =
+      wants_snapshot && state.snapshots.consider(*launch.kernel, record, arguments, is_worth_saving);
   if (wants_snapshot && !is_saved) record.skip_reason = state.snapshots.why_passed_over();
   state.log.add(record, /*is_kept_apart=*/is_saved);
   return is_saved;
@@ -123,7 +124,6 @@ bool save_and_log(const KernelLaunch& launch, Launch record) {
 
 LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job job) {
   VirtualGpu& state = gpu();
-  follow_host_writes();
   if (state.log.doubts_host() && state.sampling.note_launch_after_incomplete_readback())
     end_program(
         "the program was ended, since it may never stop on the incomplete results of a sampled run; "
@@ -135,21 +135,24 @@ LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job
                            ((state.sampling.is_on() && state.log.doubts_host()) || has_unknown_input(launch));
   record.totals.launches_skipped = allowance == 0 ? 1 : 0;
   record.totals.has_incomplete_data = is_first && is_doubtful;
-  const bool is_kept_apart = !state.request.checks && save_and_log(launch, record);
+  // A repeat with incomplete data shows nothing new.
+  const bool is_worth_saving = is_first || (allowance != 0 && !is_doubtful);
+  const bool is_kept_apart = !state.request.checks && save_and_log(launch, record, is_worth_saving);
   if (allowance == 0) {
     mark_outputs_unknown(launch);
     return {};
   }
 
   job.goes_on = [&, show = job.goes_on](std::uint64_t blocks_run, std::uint64_t instructions) {
-    return show(blocks_run, instructions) && fits(allowance, instructions, blocks_run, job.shape.blocks());
+    return show(blocks_run, instructions) &&
+           fits(allowance, instructions * job.program.effort, blocks_run, job.shape.blocks());
   };
   if (is_doubtful) job.instruction_limit = std::min(job.instruction_limit, allowance);
   exec::ObserverFactory nobody;
   const std::uint64_t device_bytes = state.memory.device_bytes();
   const exec::Outcome outcome = exec::run_grid(job, nobody);
   // What it took to give up on a block is not counted in the outcome.
-  state.sampling.spend(outcome.stop ? allowance / 16 : outcome.warp_instructions);
+  state.sampling.spend(outcome.stop ? allowance / 16 : outcome.warp_instructions * job.program.effort);
   follow_heap(*launch.kernel, device_bytes);
   if (state.request.checks) std::ranges::for_each(state.memory.live_allocations(), mark_initialized);
   const bool is_partial =
@@ -163,7 +166,7 @@ LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job
   }
   if (is_doubtful || is_partial) mark_outputs_unknown(launch);
   act_on_end(launch, outcome, is_partial ? outcome.blocks_run : job.shape.blocks(), is_doubtful);
-  return {outcome.children};
+  return {.children = outcome.children, .warp_instructions = outcome.warp_instructions};
 }
 
 // Memory of another GPU is out of a kernel's reach until peer access is enabled.
@@ -227,7 +230,6 @@ bool depends_on_registers(const KernelLaunch& launch) {
 LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const exec::Job& job) {
   VirtualGpu& state = gpu();
   Launch record = record_of(launch, task.command.site);
-  follow_host_writes();
   if (state.log.begin(record) && state.request.takes_snapshots)
     state.snapshots.take(*launch.kernel, record, arguments_of(launch));
   if (!launch.kernel->has_resources && depends_on_registers(launch))
@@ -244,6 +246,7 @@ LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const ex
                            {.lists_accesses = true,
                             .starts_early = launch.starts_early,
                             .nans = &state.nans,
+                            .precedent = state.precedents.find(job),
                             .on_findings = std::bind_front(&LaunchLog::add_so_far, &state.log)});
   follow_heap(*launch.kernel, device_bytes);
   record.totals.blocks = job.shape.blocks();
@@ -269,7 +272,8 @@ LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const ex
   // With other values, it might have written elsewhere.
   if (verdict.is_doubtful) mark_outputs_unknown(launch);
   act_on_end(launch, verdict.outcome, blocks, verdict.is_doubtful);
-  return {std::move(verdict.outcome.children), std::move(verdict.accesses), std::move(verdict.late_accesses)};
+  return {std::move(verdict.outcome.children), std::move(verdict.accesses), std::move(verdict.late_accesses),
+          verdict.outcome.warp_instructions};
 }
 
 Status status_of(const Refusal& refusal) {
@@ -364,10 +368,20 @@ LaunchEffects run(const KernelLaunch& launch, const Task& task) {
     return true;
   };
   state.progress.start(launch.kernel->name);
-  if (!state.request.checks || !is_wanted(*launch.kernel))
-    return run_unchecked(launch, record_of(launch, task.command.site), job);
-  job.sample = state.request.cpu.sample;
-  return run_checked(launch, task, job);
+  state.repeated_calls.note_launch();
+  follow_host_writes();
+  const auto counted = state.clock.is_on() ? state.launch_times.count(*launch.kernel, job) : std::nullopt;
+  const bool is_checked = state.request.checks && is_wanted(*launch.kernel);
+  if (is_checked) job.sample = state.request.cpu.sample;
+  LaunchEffects effects = is_checked ? run_checked(launch, task, job)
+                                     : run_unchecked(launch, record_of(launch, task.command.site), job);
+  if (state.clock.is_on())
+    state.clock.charge(
+        Activity::Kind::kernel, launch.kernel->symbol,
+        counted ? *counted
+                : LaunchTimes::from_instructions(*launch.kernel, job.shape, effects.warp_instructions),
+        std::min(1.0, static_cast<double>(job.shape.blocks()) / state.device.sms));
+  return effects;
 }
 
 }  // namespace warpfit::vgpu

@@ -23,6 +23,7 @@ struct LaunchEffects {
   std::vector<exec::ChildLaunch> children{};
   checks::Accesses accesses{};
   std::vector<checks::Accesses> late_accesses{};
+  std::uint64_t warp_instructions = 0;
 };
 
 LaunchEffects run(const KernelLaunch& launch, const Task& task);

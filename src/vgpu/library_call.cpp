@@ -46,6 +46,7 @@ std::byte* CallMemory::take(const char* name, const std::string& sizes, const Bo
     return refuse(fmt::format(" up to byte {} of a buffer of {}", static_cast<std::int64_t>(offset + bytes),
                               allocation->bytes),
                   "check " + sizes);
+  bytes_ += static_cast<double>(extent.bytes()) * (use == Use::update ? 2 : 1);
   reads_unknown_ |= use != Use::write && allocation->is_unknown;
   const Extent rows = box.pitch <= extent.width ? Extent{bytes} : extent;
   for (std::size_t row = 0; row < rows.height; ++row) {
@@ -64,7 +65,18 @@ void CallMemory::note_host_result() const {
   if (reads_unknown_) gpu().log.doubt_host();
 }
 
+// A library is taken to reach the peak of the tensor cores on narrow types, and that of the SMs on others.
+void CallMemory::note_multiply_adds(double count, std::size_t element_bytes) {
+  const Speeds& speeds = gpu().speeds;
+  const double per_cycle = element_bytes <= 2   ? half_multiply_adds_per_cycle * speeds.tensor_rate
+                           : element_bytes == 4 ? warp_size * speeds.warps_issued_per_sm_cycle
+                                                : warp_size * speeds.double_warps_per_sm_cycle;
+  arithmetic_microseconds_ += count / (per_cycle * gpu().device.sms * speeds.clock_ghz * 1e3);
+}
+
 void CallMemory::finish(const Task& task) {
+  gpu().clock.charge(Activity::Kind::library_call, call_,
+                     std::max(microseconds_to_move(bytes_), arithmetic_microseconds_));
   note_accesses({checks::Actor::Kind::library, task.step, site_, call_}, accesses_);
   gpu().leaks.note_launch(accesses_);
   for (const checks::PageAccess& access : accesses_) {

@@ -19,6 +19,9 @@ class CallMemory {
   // For a result that goes straight to the host.
   void note_host_result() const;
 
+  // Of a product, whose factors have elements of this size.
+  void note_multiply_adds(double count, std::size_t element_bytes);
+
   void finish(const Task& task);
 
  private:
@@ -28,6 +31,8 @@ class CallMemory {
   const std::string& call_;
   const SourceLine& site_;
   checks::Accesses accesses_;
+  double bytes_ = 0;
+  double arithmetic_microseconds_ = 0;
   bool has_failed_ = false;
   bool reads_unknown_ = false;
   bool reads_unwritten_ = false;

@@ -50,11 +50,15 @@ std::vector<Buffer> Snapshots::reachable(const Kernel& kernel, const std::vector
     const std::string_view content(reinterpret_cast<const char*>(allocation.data), allocation.bytes);
     for (std::uint64_t offset = 0; offset < content.size(); offset += chunk_bytes) {
       const std::string_view chunk = content.substr(offset, chunk_bytes);
-      blobs.emplace(found.at(allocation.address).before.emplace_back(name_of(chunk)), chunk);
-    }
-    for (std::uint64_t offset = 0, word = 0; offset + sizeof word <= content.size(); offset += sizeof word) {
-      std::memcpy(&word, &content[offset], sizeof word);
-      if (const exec::Allocation* target = memory_.holding(word)) reach(target, "");
+      // Most of a sampled run's memory is untouched, and comparing is quicker than hashing.
+      const bool repeats = offset != 0 && chunk == content.substr(offset - chunk_bytes, chunk_bytes);
+      std::vector<std::string>& names = found.at(allocation.address).before;
+      names.push_back(repeats ? names.back() : name_of(chunk));
+      if (!blobs.emplace(names.back(), chunk).second) continue;
+      for (std::uint64_t at = 0, word = 0; at + sizeof word <= chunk.size(); at += sizeof word) {
+        std::memcpy(&word, &chunk[at], sizeof word);
+        if (const exec::Allocation* target = memory_.holding(word)) reach(target, "");
+      }
     }
   }
   std::vector<Buffer> buffers;
@@ -84,11 +88,12 @@ void Snapshots::take(const Kernel& kernel, const Launch& launch, const std::vect
   writer_.add(saved(kernel, launch, arguments));
 }
 
-bool Snapshots::consider(const Kernel& kernel, const Launch& launch, const std::vector<Argument>& arguments) {
+bool Snapshots::consider(const Kernel& kernel, const Launch& launch, const std::vector<Argument>& arguments,
+                         bool is_worth_saving) {
   const LaunchKey key = key_of(launch);
   const Quota::Want want = quota_.want(key);
   if (want == Quota::Want::too_many_shapes) return false;
-  if (want == Quota::Want::nothing) return true;
+  if (want == Quota::Want::nothing || !is_worth_saving) return true;
   std::vector<Argument> scalars = arguments;
   for_each_word(arguments, [&](std::size_t index, std::size_t offset, std::uint64_t word) {
     if (memory_.near(word) != nullptr) set_word(scalars[index], offset, 0);

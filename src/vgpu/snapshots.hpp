@@ -14,7 +14,8 @@ class Snapshots {
 
   // These come before the launch runs. The first passes most repeats over, and is false where the shape is
   // one too many.
-  bool consider(const Kernel& kernel, const Launch& launch, const std::vector<Argument>& arguments);
+  bool consider(const Kernel& kernel, const Launch& launch, const std::vector<Argument>& arguments,
+                bool is_worth_saving);
   void take(const Kernel& kernel, const Launch& launch, const std::vector<Argument>& arguments);
 
   std::string why_passed_over() const { return quota_.why_passed_over(); }

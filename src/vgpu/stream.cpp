@@ -74,6 +74,7 @@ void enqueue(Stream& stream, Command command) {
 bool wait_or_ask(const checks::VectorClock& clock, bool only_asks) {
   if (only_asks && !gpu().queue.has_run(clock)) return false;
   wait_on_host(clock);
+  if (gpu().request.counts_repeated_calls && !only_asks) gpu().repeated_calls.note_wait(call_site);
   after_wait();
   require(gpu().sticky_error == Status::success, gpu().sticky_error);
   return true;

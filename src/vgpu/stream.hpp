@@ -52,7 +52,6 @@ struct Stream {
 };
 
 struct Event {
-  bool is_timed = true;
   int device = 0;
   std::shared_ptr<EventState> state = std::make_shared<EventState>();
   CapturePoint point{};  // where it was last recorded, if that was in a capture

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/host_costs.hpp"
 #include "vgpu/host_buffers.hpp"
 #include "vgpu/host_view.hpp"
 #include "vgpu/skipping.hpp"
@@ -196,10 +197,17 @@ void run(const Copy& copy, const Task& task) {
   move_bytes(to, from, copy.extent, site);
   follow_unknown(to, from.allocation, copy.extent);
   if (const Side& host = to.is_on_device() ? from : to;
-      gpu().request.counts_transfers && to.is_on_device() != from.is_on_device() &&
+      gpu().request.counts_repeated_calls && to.is_on_device() != from.is_on_device() &&
       (task.command.is_synchronous || host.allocation == nullptr))
-    gpu().transfers.note_copy(site, reinterpret_cast<std::uint64_t>(host.data(0, 0)),
-                              copy.extent.width * copy.extent.height * copy.extent.depth);
+    gpu().repeated_calls.note_copy(site, reinterpret_cast<std::uint64_t>(host.data(0, 0)),
+                                   copy.extent.bytes());
+  const auto bytes = static_cast<double>(copy.extent.bytes());
+  if (to.is_on_device() == from.is_on_device()) {
+    gpu().clock.charge(Activity::Kind::copy_on_device, "", microseconds_to_move(2 * bytes));
+  } else {
+    gpu().clock.charge(to.is_on_device() ? Activity::Kind::copy_to_device : Activity::Kind::copy_to_host, "",
+                       transfer_microseconds(gpu().device, 1, bytes));
+  }
   checks::Accesses accesses;
   add_rows(accesses, from, copy.extent, checks::Touch::read);
   add_rows(accesses, to, copy.extent, checks::Touch::write);
@@ -215,6 +223,8 @@ void run(const Fill& fill, const Task& task) {
   add_rows(accesses, side, fill.extent, checks::Touch::write);
   note_accesses({checks::Actor::Kind::fill, task.step, task.command.site}, accesses);
   follow_unknown(side, nullptr, fill.extent);
+  gpu().clock.charge(Activity::Kind::fill, "",
+                     microseconds_to_move(static_cast<double>(fill.extent.bytes())));
   const std::size_t width = fill.extent.width;
   for_each_row(fill.extent, [&](std::size_t row, std::size_t layer) {
     std::byte* const data = side.data(row, layer);

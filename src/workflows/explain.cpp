@@ -35,8 +35,8 @@ class Profiler {
   Profile operator()(const Launch& launch) {
     if (is_limited_ || interrupted()) {
       Profile sample = cpu_.profile(launch, launch.shape, CpuReplay::Depth::sample);
-      if (sample.total.instructions > left_ || interrupted()) return sample;
-      left_ -= sample.total.instructions;
+      if (sample.effort > left_ || interrupted()) return sample;
+      left_ -= sample.effort;
     }
     return cpu_.profile(launch, launch.shape, CpuReplay::Depth::whole);
   }
@@ -65,6 +65,7 @@ void explain_into(LaunchReport& entry, const CpuReplay& cpu, Profiler& profiler,
     }
   }
   if (entry.explanation) {
+    spare_library_kernel(*entry.explanation, launch, cpu.options.library_roots);
     launch.totals.microseconds = static_cast<double>(launch.totals.count) * entry.explanation->microseconds;
   } else if (launch.totals.has_incomplete_data && !launch.snapshots.empty() && !interrupted()) {
     launch.skip_reason = "it cannot run on the incomplete data of a sampled run; pass --no-sampling";
@@ -99,8 +100,10 @@ ExitCode run_explain(const Options& options) {
   const Trace trace = trace_of(runner, target,
                                {.kernels = options.kernels,
                                 .takes_snapshots = !std::holds_alternative<Process>(target),
+                                .counts_repeated_calls = options.kernels.empty(),
+                                .records_timeline = !options.html.empty(),
                                 .budget = options.no_sampling ? 0 : budget,
-                                .counts_transfers = options.kernels.empty()});
+                                .most_snapshots = 1});
   Report report = report_on(Job::explain, options, machine, trace);
   report.is_predicted = std::holds_alternative<SavedCapture>(target) ? !options.device.empty() : !machine.gpu;
 

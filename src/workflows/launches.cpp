@@ -4,7 +4,7 @@
 
 #include "build/toolkit.hpp"
 #include "ptx/module.hpp"
-#include "source/restricted.hpp"
+#include "source/parameters.hpp"
 #include "support/interrupt.hpp"
 #include "support/near_names.hpp"
 #include "support/text.hpp"

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "build/file_kinds.hpp"
 #include "build/nvcc.hpp"
 #include "core/device_file.hpp"
+#include "core/signature.hpp"
+#include "source/parameters.hpp"
 
 namespace warpfit {
 
@@ -37,6 +40,12 @@ void require_avx2() {
 CpuReplay cpu_replay_for(const Options& options, const Device& device, const Capture& capture) {
   require_avx2();
   CpuReplay cpu{with_some_sms(device), capture.directory, cache_directory(), options.cpu};
+  cpu.parameter_names = [](const std::string& file, const Launch& launch) -> std::vector<std::string> {
+    if (!fs::is_regular_file(file) || kind_of(file) == FileKind::other ||
+        fs::path(file).extension() == ".ptx")
+      return {};
+    return source::parameter_names({file, read_file(file)}, parse_signature(launch.symbol).name);
+  };
   // A process is tuned and explained with no toolkit at hand.
   const auto has_source_lines = [](const Launch& launch) {
     return !launch.snapshots.empty() && !launch.snapshots[0].ptx.empty();

@@ -5,7 +5,7 @@
 
 #include "build/target.hpp"
 #include "core/cpu_options.hpp"
-#include "patch/job.hpp"
+#include "patch/shard.hpp"
 #include "support/process.hpp"
 
 namespace warpfit {
@@ -29,6 +29,9 @@ struct Options {
   std::size_t top = 0;  // 0 for all
   std::string patch;
   bool apply = false;
+  std::optional<std::vector<std::string>> verify_with;
+  ShardNumber shard;
+  std::vector<std::string> shard_directories;
 
   bool no_sampling = false;
   bool other_blocks = false;

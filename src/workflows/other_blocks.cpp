@@ -5,6 +5,7 @@
 #include "support/arithmetic.hpp"
 #include "support/interrupt.hpp"
 #include "tune/bench.hpp"
+#include "tune/stage.hpp"
 
 namespace warpfit {
 
@@ -45,11 +46,11 @@ class BlockTrials {
       throw Error("it has no fault, but the launch as written gives no results to compare with");
     if (!inspection.shortfall.empty()) return different(shape, inspection.shortfall);
     if (!stage_) stage_.emplace(bench_, launch_, launch_, 0);
-    const Verdict verdict = stage_->judge.confirm(shape);
+    const Verdict verdict = stage_->judge().confirm(shape);
     if (!verdict.passed()) return different(shape, verdict.reason);
     if (verdict.kind != Verdict::Kind::identical)
       return different(shape, fmt::format("gives floats that differ by up to {:.1e}", verdict.error));
-    if (!stage_->judge.original_has_effect())
+    if (!stage_->judge().original_has_effect())
       throw Error("it has no fault, but the launch changes no memory, so wrong results would not show");
     return {shape, true};
   }

@@ -58,6 +58,11 @@ TuningMachine::TuningMachine(const Options& options, const Machine& machine, con
                            },
                        .inspect = std::bind_front(&TuningMachine::inspect, this),
                        .predicts = !machine.gpu});
+  if (machine.gpu || options.no_sampling) return;
+  cpu_->most_surveyed = 5e8;
+  // A capture has no program to bear the pick out at its real size.
+  cpu_->most_judged = is_saved ? 3e7 : 2e6;
+  bench_->miniature = std::bind_front(&CpuReplay::miniature, &*cpu_);
 }
 
 void TuningMachine::show(const std::string& title) { progress_.show(title_ = title); }
@@ -85,10 +90,30 @@ Explanation TuningMachine::explain_whole(const Launch& launch) const {
   return explain(cpu_->device, launch, cpu_->profile(launch, launch.shape, CpuReplay::Depth::whole));
 }
 
+std::uint64_t TuningMachine::blocks_to_check(const Launch& launch) const {
+  constexpr double most_instructions = 3e8;
+  if (!machine_.gpu && !bench_->miniature) return 0;
+  const Profile profile = cpu_->profile(launch, launch.shape, CpuReplay::Depth::sample);
+  const double share =
+      most_instructions / (profile.thread_instructions * profile.effort / profile.total.instructions);
+  return share < 1 ? static_cast<std::uint64_t>(2 + share * static_cast<double>(launch.shape.blocks())) : 0;
+}
+
+std::vector<Finding> TuningMachine::errors_in(const Launch& launch) const {
+  CpuReplay sampling = *cpu_;
+  try {
+    sampling.options.sample = blocks_to_check(launch);
+  } catch (const Error&) {
+    // It is faulty, and the check says how.
+    sampling.options.sample = 0;
+  }
+  return errors_of(sampling, launch);
+}
+
 std::function<double(const Launch&)> TuningMachine::predictor() const {
   if (machine_.gpu) return {};
   return [this](const Launch& launch) {
-    if (const std::vector<Finding> errors = errors_of(*cpu_, launch); !errors.empty())
+    if (const std::vector<Finding> errors = errors_in(launch); !errors.empty())
       throw Error("it has a new fault: {} [{}]", errors[0].message, to_string(errors[0].id));
     return explain_whole(launch).microseconds;
   };
@@ -101,7 +126,7 @@ std::vector<LaunchReport> TuningMachine::examine(std::vector<Launch>& launches) 
     if (launch.snapshots.empty()) continue;
     progress_.show("checking " + parse_signature(launch.symbol).name);
     try {
-      launch.findings = errors_of(*cpu_, launch);
+      if (!launch.totals.has_incomplete_data) launch.findings = errors_in(launch);
       if (!launch.findings.empty()) throw Error("the original launch has an error");
       launch.totals.microseconds = static_cast<double>(launch.totals.count) *
                                    entries[index].explanation.emplace(explain_whole(launch)).microseconds;
@@ -141,21 +166,18 @@ Diagnosis TuningMachine::diagnose(const Launch& launch) const {
   };
   Diagnosis diagnosis;
   for (const Loss& loss : explanation.losses) diagnosis.losses.insert(loss.finding.id);
+  // Nearer than this, no rewrite could gain the 4% that it must.
   diagnosis.is_at_its_limit =
-      share_of("the launch") > 0.7 || (share_of("DRAM") + share_of("the launch") > 0.93 &&
+      share_of("the launch") > 0.7 || (share_of("DRAM") + share_of("the launch") > 0.96 &&
                                        !diagnosis.losses.contains(FindingId::uncoalesced));
   return diagnosis;
 }
 
-// A race that the user suppresses is still one. Beside a GPU, a long launch is checked on a sample.
+// A race that the user suppresses is still one.
 void TuningMachine::require_clean(const Launch& launch) const {
-  constexpr double most_instructions = 3e8;
   CpuReplay strict = *cpu_;
   strict.options.suppressions.clear();
-  const double share =
-      most_instructions / cpu_->profile(launch, launch.shape, CpuReplay::Depth::sample).thread_instructions;
-  const auto sample = static_cast<std::uint64_t>(2 + share * static_cast<double>(launch.shape.blocks()));
-  const Inspection found = Inspector(strict, launch, machine_.gpu && share < 1 ? sample : 0).original();
+  const Inspection found = Inspector(strict, launch, blocks_to_check(launch)).original();
   for (const Finding& error : found.errors)
     throw Error("`warpfit check` finds an error in it: {} [{}]", error.message, to_string(error.id));
   if (!found.skip_reason.empty()) throw Error("its check for races is incomplete: {}", found.skip_reason);
@@ -176,7 +198,12 @@ void TuningMachine::say_why(LaunchReport& entry) const {
   const Launch& best = entry.tuning->best;
   const PairedTiming& timing = entry.tuning->timing;
   const Device& device = cpu_->device;
-  const auto depth = entry.explanation ? CpuReplay::Depth::whole : CpuReplay::Depth::sample;
+  const auto is_worth_a_survey = [](const Profile& own) {
+    return own.effort < 1e7 || own.heaviest_share > 2;
+  };
+  const auto depth = entry.explanation && is_worth_a_survey(entry.explanation->profile)
+                         ? CpuReplay::Depth::whole
+                         : CpuReplay::Depth::sample;
   std::optional<Explanation> before;
   std::optional<Explanation> after;
   try {
@@ -188,7 +215,7 @@ void TuningMachine::say_why(LaunchReport& entry) const {
                                         timing.challenger_microseconds)
                               : before;
     entry.left = after->losses;
-    if (entry.site->rewrite) find_limit(*entry.site->rewrite);
+    if (entry.site->rewrite && entry.site->rewrite->limit.empty()) find_limit(*entry.site->rewrite);
   } catch (const std::exception&) {
     before = explain_from_time(device, launch, timing.original_microseconds);
     after = explain_from_time(device, best, timing.challenger_microseconds);

@@ -34,6 +34,9 @@ class TuningMachine {
 
  private:
   Verdict inspect(const Launch& original, const Launch& varied, const Shape& shape, bool is_pick) const;
+  // Of a long launch, a sample. 0 for all.
+  std::uint64_t blocks_to_check(const Launch& launch) const;
+  std::vector<Finding> errors_in(const Launch& launch) const;
   void find_limit(RewriteOutcome& rewrite) const;
   Explanation explain_whole(const Launch& launch) const;
 

@@ -6,6 +6,7 @@
 namespace warpfit {
 
 ExitCode run_tune(const Options& options);
+ExitCode run_merge(const Options& options);
 ExitCode run_check(const Options& options);
 ExitCode run_explain(const Options& options);
 ExitCode run_calibrate(const Options& options);

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "analysis/checks/check.hpp"
+#include "analysis/checks/precedents.hpp"
 #include "exec/loaded_ptx.hpp"
 
 namespace warpfit::checks {
@@ -102,6 +103,102 @@ TEST(Races, AreFoundExactlyWhereTryingEveryPairFindsOne) {
   }
   EXPECT_GT(racy, programs / 4);
   EXPECT_LT(racy, programs * 3 / 4);
+}
+
+// Thread i of the blocks from `first_block` on uses the bytes at `start + stride * i`.
+struct Sweep {
+  Kind kind;
+  unsigned first_block;
+  unsigned start;
+  unsigned stride;
+  unsigned bytes;
+};
+
+constexpr unsigned sweep_blocks = 12;
+constexpr unsigned sweep_room = 1 << 15;
+
+std::vector<Sweep> random_sweeps(std::mt19937& random) {
+  std::vector<Sweep> sweeps(2 + random() % 3);
+  const unsigned usual = 4 << random() % 3;
+  for (Sweep& sweep : sweeps) {
+    const Kind kind =
+        std::array{Kind::read, Kind::read, Kind::write, Kind::write, Kind::barrier}[random() % 5];
+    const unsigned bytes = random() % 4 == 0 ? 1 << random() % 3 : 4;
+    const unsigned stride = random() % 6 == 0 ? bytes * (random() % 4) : usual;
+    const unsigned start = std::array{0U, 0U, 4U, usual, 32 * usual, 64 * usual, 700 * usual}[random() % 7];
+    sweep = {kind, kind != Kind::barrier && random() % 3 == 0 ? sweep_blocks - 1 : 0, start, stride, bytes};
+  }
+  return sweeps;
+}
+
+// Each sweep adds the kernel's `shift` times its own number to its start.
+std::string kernel_of(const std::vector<Sweep>& sweeps) {
+  std::string text = R"(.version 8.0 .target sm_90 .address_size 64
+    .entry k(.param .u64 cells, .param .u64 shift) { .reg .b32 i, v; .reg .b64 base, at, step; .reg .pred p;
+    mad.lo.u32 i, %ctaid.x, %ntid.x, %tid.x; ld.param.u64 base, [cells]; ld.param.u64 step, [shift];)";
+  for (const Sweep& sweep : sweeps) {
+    text +=
+        fmt::format("\nsetp.ge.u32 p, %ctaid.x, {}; mad.wide.u32 at, i, {}, base; add.u64 base, base, step;",
+                    sweep.first_block, sweep.stride);
+    text += sweep.kind == Kind::barrier ? "bar.sync 0;"
+            : sweep.kind == Kind::read
+                ? fmt::format("@p ld.global.u{} v, [at+{}];", 8 * sweep.bytes, sweep.start)
+                : fmt::format("not.b32 v, i; @p st.global.u{} [at+{}], v;", 8 * sweep.bytes, sweep.start);
+  }
+  return text + "ret; }";
+}
+
+// Keeps every use of every byte.
+bool has_race(const std::vector<Sweep>& sweeps, unsigned shift) {
+  std::vector<std::vector<std::tuple<unsigned, int, bool>>> uses(sweep_room);
+  int barriers = 0;
+  for (unsigned moved = 0; const Sweep& sweep : sweeps) {
+    const unsigned start = sweep.start + std::exchange(moved, moved + shift);
+    barriers += sweep.kind == Kind::barrier ? 1 : 0;
+    for (unsigned thread = sweep.first_block * block_threads;
+         sweep.kind != Kind::barrier && thread < sweep_blocks * block_threads; ++thread) {
+      for (auto& own : std::span(uses).subspan(start + sweep.stride * thread, sweep.bytes)) {
+        for (const auto& [other, before, wrote] : own) {
+          if (other != thread && (wrote || sweep.kind == Kind::write) &&
+              (other / block_threads != thread / block_threads || before == barriers))
+            return true;
+        }
+        if (own.size() < 4 || thread % block_threads == 0)
+          own.emplace_back(thread, barriers, sweep.kind == Kind::write);
+      }
+    }
+  }
+  return false;
+}
+
+// Regular accesses are checked together, buffers are presumed to be only read, and a repeat is held against
+// its precedent. The last launch of each program moves its accesses.
+TEST(Races, OfRegularAccessesAndOfRepeatsAreFoundExactly) {
+  std::mt19937 random(2);
+  int racy = 0;
+  int only_at_last = 0;
+  constexpr int programs = 500;
+  for (int program = 0; program < programs; ++program) {
+    const std::vector<Sweep> sweeps = random_sweeps(random);
+    const std::string text = kernel_of(sweeps);
+    LoadedPtx ptx(text);
+    exec::Job job = ptx.job("k", {{sweep_blocks, 1, 1}, {block_threads, 1, 1}},
+                            {ptx.upload(std::vector<char>(sweep_room)), 0});
+    Precedents precedents;
+    const std::array expected{has_race(sweeps, 0), has_race(sweeps, 16)};
+    for (const int shift : {0, 0, 0, 16}) {
+      job.parameters[8] = static_cast<std::byte>(shift);
+      const Verdict verdict = check_launch(job, {}, {.precedent = precedents.find(job)});
+      ASSERT_EQ(std::ranges::count(verdict.findings, FindingId::race, &Finding::id) != 0,
+                expected[shift / 16])
+          << text << shift;
+    }
+    racy += expected[0] ? 1 : 0;
+    only_at_last += !expected[0] && expected[1] ? 1 : 0;
+  }
+  EXPECT_GT(racy, programs / 4);
+  EXPECT_LT(racy, programs * 3 / 4);
+  EXPECT_GT(only_at_last, 10);
 }
 
 // Blocks far into the grid collide, long after the cores have begun to share the work.

@@ -46,6 +46,31 @@ TEST(Grid, SharedAmongCoresGivesEveryResultAndNoFinding) {
   EXPECT_EQ(ptx.download<std::uint32_t>(total).at(0), sum);
 }
 
+// Sums of floats, and tickets behind a fence, depend on the order of the blocks.
+TEST(Grid, KeepsTheOrderOfBlocksOnAnyNumberOfCores) {
+  constexpr std::uint32_t blocks = 3000;
+  for (const std::string update :
+       {"red.global.add.f32 [at], f;", "atom.global.add.f32 f, [at], f; st.global.f32 [own+4], f;",
+        "st.global.f32 [own+4], f; fence.sc.gpu; atom.global.add.u32 i, [at], 1; st.global.u32 [own+4], "
+        "i;"}) {
+    const auto run = [&](unsigned cores) {
+      LoadedPtx ptx(R"(.version 8.0 .target sm_90 .address_size 64
+        .entry k(.param .u64 sums) { .reg .b32 i; .reg .f32 f; .reg .b64 at, own;
+        mad.lo.u32 i, %ctaid.x, %ntid.x, %tid.x; ld.param.u64 at, [sums]; mad.wide.u32 own, i, 4, at;
+        cvt.rn.f32.u32 f, i; sin.approx.f32 f, f;)" +
+                    update + "ret; }");
+      const std::uint64_t sums = ptx.upload(std::vector<unsigned>(1 + blocks * 128));
+      exec::Job job = ptx.job("k", {{blocks, 1, 1}, {128, 1, 1}}, {sums});
+      job.cores = cores;
+      EXPECT_EQ(run_unchecked(job).blocks_run, blocks);
+      return ptx.download<unsigned>(sums);
+    };
+    const std::vector<unsigned> alone = run(1);
+    EXPECT_NE(alone[0], 0);
+    EXPECT_TRUE(run(4) == alone) << update;
+  }
+}
+
 // Exits with 0 where the launch ran to its end.
 void run_after_interrupts(int count) {
   defer_interrupts();

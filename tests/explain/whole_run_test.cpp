@@ -83,5 +83,11 @@ TEST(WholeRun, NamesRepeatedCopiesThatOutweighTheKernels) {
   EXPECT_EQ(explained_run("copies-once", 0).at("findings"), json::array());
 }
 
+TEST(WholeRun, NamesAllocationsThatOutweighTheKernels) {
+  const json finding = explained_run("allocates-and-waits", 0).at("findings").at(0);
+  EXPECT_THAT(finding.value("message", ""), HasSubstr("19 buffers are allocated and freed again"));
+  EXPECT_EQ(finding.at("other").at("line"), finding.at("line").get<int>() - 1);
+}
+
 }  // namespace
 }  // namespace warpfit

@@ -62,8 +62,14 @@ TEST_F(Habits, RanksOfTorchrunAreCountedTogether) {
   expect_larger_grid(launches[0]);
 }
 
-TEST_F(Habits, ATextureIsListedWithItsReason) {
-  EXPECT_THAT(tune("textured", 3).at(0).value("skipped", ""), HasSubstr("texture"));
+TEST_F(Habits, TexturesAreReplayed) {
+  for (const char* habit : {"textured", "array_textured"}) expect_larger_grid(tune(habit).at(0));
+}
+
+TEST_F(Habits, TheTexelsOfAnArrayArePerturbed) {
+  const json launch = tune("flat_texture").at(0);
+  EXPECT_EQ(launch.at("best")["block"], launch["block"]);
+  EXPECT_THAT(launch["rejected"].dump(), HasSubstr("different results"));
 }
 
 TEST_F(Habits, ALaunchInAGraphIsTuned) {

@@ -96,7 +96,7 @@ void nested_pointers() {
 }
 
 __global__ void through_texture(cudaTextureObject_t in, float* out) {
-  out[THREAD] = 2 * tex1Dfetch<float>(in, THREAD);
+  for (int i = THREAD; i < n; i += THREADS) out[i] = 2 * tex1Dfetch<float>(in, i);
 }
 
 void textured() {
@@ -107,9 +107,44 @@ void textured() {
   cudaTextureObject_t in = 0;
   cudaCreateTextureObject(&in, &resource, &sampling, nullptr);
   float* out = zeros<float>(n);
-  through_texture<<<n / 64, 64>>>(in, out);
+  through_texture<<<2, 64>>>(in, out);
   expect(out, doubled(pattern<float>(n)));
 }
+
+constexpr int array_width = 256;
+
+cudaTextureObject_t array_texture_of(const std::vector<float>& texels) {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeArray;
+  cudaMallocArray(&resource.res.array.array, &format, array_width, n / array_width);
+  constexpr size_t pitch = array_width * sizeof(float);
+  cudaMemcpy2DToArray(resource.res.array.array, 0, 0, texels.data(), pitch, pitch, n / array_width,
+                      cudaMemcpyDefault);
+  const cudaTextureDesc sampling{};
+  cudaTextureObject_t texture = 0;
+  cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
+  return texture;
+}
+
+__global__ void through_array(float* out, cudaTextureObject_t in) {
+  for (int i = THREAD; i < n; i += THREADS) out[i] = 2 * tex2D<float>(in, i % array_width, i / array_width);
+}
+
+void array_textured() {
+  // So that the replay's handle is not the program's.
+  array_texture_of(std::vector<float>(n));
+  float* out = zeros<float>(n);
+  through_array<<<2, 64>>>(out, array_texture_of(pattern<float>(n)));
+  expect(out, doubled(pattern<float>(n)));
+}
+
+__global__ void by_lane(float* out, cudaTextureObject_t in) {
+  out[THREAD] = tex2D<float>(in, threadIdx.x, 0);
+}
+
+// On these texels, any block gives the same results.
+void flat_texture() { by_lane<<<n / 8, 8>>>(zeros<float>(n), array_texture_of(std::vector<float>(n, 1))); }
 
 void graph() {
   float* in = upload(pattern<float>(n));
@@ -187,6 +222,8 @@ int main(int, char** words) {
                    {"variables", variables},
                    {"nested_pointers", nested_pointers},
                    {"textured", textured},
+                   {"array_textured", array_textured},
+                   {"flat_texture", flat_texture},
                    {"graph", graph},
                    {"cooperative", cooperative},
                    {"clustered", clustered},

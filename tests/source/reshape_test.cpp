@@ -67,6 +67,12 @@ TEST(Reshape, AGridFollowsTheGuardOnlyIfItsSizesReachTheKernelUncapped) {
     EXPECT_FALSE(follows(code)) << code;
 }
 
+TEST(Reshape, TestsTheSizeInADim3OfOneMacro) {
+  EXPECT_THAT(reshaped("#define T 32\nvoid f(int n) { dim3 b(T); k<<<n / T, b>>>(n); }\n",
+                       {{"k", flat(32, 32), flat(4, 256), unguarded}}),
+              HasSubstr("dim3 b(n % 256 == 0 ? 256 : T)"));
+}
+
 TEST(Reshape, FollowsABlockIntoAFunctionThatGivesTheGrid) {
   const std::string text =
       "dim3 over(View v, dim3 b) { return dim3((v.w + b.x - 1) / b.x, (v.h + b.y - 1) / b.y); }\n"

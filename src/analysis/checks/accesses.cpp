@@ -17,27 +17,32 @@ Touch touch_of(unsigned traits) {
                                 : Touch::read;
 }
 
-template <class TouchOf>
-void add_plane(std::array<PageBytes, 4>& touched, const ShadowPage& page, int plane,
-               const TouchOf& touch_at) {
-  const int cell_bits = page.cell_bits();
-  const std::uint32_t cells = page_bytes >> cell_bits;
-  std::array<std::vector<std::pair<std::uint32_t, std::uint32_t>>, 4> runs;
-  for (std::uint32_t first = 0, end = 0; first < cells; first = end) {
-    end = first + 1;
-    if (page.get(plane, first) == 0) continue;
-    const Touch touch = touch_at(page.get(plane, first));
-    while (end < cells && page.get(plane, end) != 0 && touch_at(page.get(plane, end)) == touch) ++end;
-    runs[static_cast<int>(touch)].emplace_back(first << cell_bits, end << cell_bits);
+using Touched = std::array<std::optional<Words>, 4>;
+
+// Of the 32 cells from `first` on.
+void add_cells(std::optional<Words>& words, exec::Mask cells, std::uint32_t first, int cell_bits) {
+  if (cells != 0 && !words) words.emplace();
+  for (std::uint64_t left = cells; left != 0; left &= left + (left & -left)) {
+    const int start = std::countr_zero(left);
+    exec::for_each_word((first + start) << cell_bits, std::countr_one(left >> start) << cell_bits,
+                        [&](std::uint64_t index, std::uint64_t bits) { (*words)[index] |= bits; });
   }
-  for (std::size_t touch = 0; touch < runs.size(); ++touch) {
-    if (runs[touch].size() == 1) touched[touch].add({runs[touch][0].first, runs[touch][0].second});
-    if (runs[touch].size() <= 1) continue;
-    PageBytes::Bits bits;
-    for (const auto& [first, end] : runs[touch]) {
-      for (std::uint32_t byte = first; byte < end; ++byte) bits[byte] = true;
+}
+
+void add_plane(Touched& touched, ShadowMemory& shadow, ShadowPage& page, int plane, bool has_strong_access) {
+  for (std::uint32_t first = 0; first < page_bytes >> page.cell_bits(); first += exec::lane_count) {
+    const Mark* const marks = page.marks(plane) + first;
+    for (exec::Mask left = exec::lanes_where([&](int cell) { return marks[cell] != 0; }); left != 0;) {
+      Touch touch = plane == write_plane ? Touch::write : Touch::read;
+      exec::Mask alike = left;
+      if (has_strong_access) {
+        const std::uint32_t number = marks[exec::first_lane(left)] / exec::lane_count;
+        touch = touch_of(shadow.record(number).traits);
+        alike = lanes_of_record(marks, number);
+      }
+      add_cells(touched[static_cast<int>(touch)], alike, first, page.cell_bits());
+      left &= ~alike;
     }
-    touched[touch].add(PageBytes(bits));
   }
 }
 
@@ -101,22 +106,17 @@ Accesses accesses_in(ShadowMemory& shadow, bool has_strong_access) {
   Accesses accesses;
   shadow.for_each_page([&](exec::Allocation& allocation, std::uint64_t number, ShadowPage& page) {
     if (page.is_packed()) page.unpack();
-    std::array<PageBytes, 4> touched;
+    Touched touched;
+    if (const std::uint64_t* const read = page.read_bytes())
+      std::copy_n(read, page_bytes / 64, touched[static_cast<int>(Touch::read)].emplace().begin());
     for (int plane = 0; plane < ShadowPage::planes; ++plane) {
-      if (!page.has(plane)) continue;
-      if (has_strong_access) {
-        add_plane(touched, page, plane,
-                  [&](Mark mark) { return touch_of(shadow.record(mark / exec::lane_count).traits); });
-      } else {
-        add_plane(touched, page, plane,
-                  [&](Mark) { return plane == write_plane ? Touch::write : Touch::read; });
-      }
+      if (page.has(plane)) add_plane(touched, shadow, page, plane, has_strong_access);
     }
     page.clear();
     for (std::size_t touch = 0; touch < touched.size(); ++touch) {
-      if (!touched[touch].is_empty())
+      if (const std::optional<Words>& words = touched[touch])
         accesses.push_back({&allocation, allocation.address / page_bytes + number, static_cast<Touch>(touch),
-                            touched[touch]});
+                            PageBytes(std::bit_cast<PageBytes::Bits>(*words))});
     }
   });
   return accesses;

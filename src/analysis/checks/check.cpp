@@ -10,6 +10,7 @@
 #include "analysis/checks/early_accesses.hpp"
 #include "analysis/checks/footprint.hpp"
 #include "analysis/checks/late_accesses.hpp"
+#include "analysis/checks/precedents.hpp"
 #include "analysis/checks/races.hpp"
 #include "analysis/checks/values.hpp"
 
@@ -42,12 +43,16 @@ void add_stop(Findings& findings, const exec::Stop& stop, FindingId id, Severity
                });
 }
 
+// How races are looked for. The first two may turn out not to do, and the launch is then undone.
+enum class RaceCheck : std::uint8_t { by_precedent, presuming_read_only, in_full };
+
 class Checks final : public exec::ObserverFactory {
  public:
-  Checks(const exec::Job& job, const CpuOptions& options, const Context& context)
+  Checks(const exec::Job& job, const CpuOptions& options, const Context& context, RaceCheck race_check)
       : job_(job),
         options_(options),
         context_(context),
+        race_check_(race_check),
         findings_(job, options, context.on_findings),
         writers_{context.nans != nullptr ? *context.nans : no_nans_} {}
 
@@ -60,12 +65,17 @@ class Checks final : public exec::ObserverFactory {
     late_.clear();
     if (context_.footprint != nullptr) context_.footprint->clear();
     shadow_ = std::make_unique<ShadowMemory>();
+    shadow_->presumes_read_only = race_check_ == RaceCheck::presuming_read_only;
+    pattern_.clear();
   }
 
   exec::Observers observers_for(exec::Block& block) override {
     exec::Observers observers;
     observers.push_back(std::make_unique<Bounds>(block, findings_));
-    observers.push_back(std::make_unique<Races>(block, findings_, *shadow_));
+    if (race_check_ != RaceCheck::by_precedent)
+      observers.push_back(std::make_unique<Races>(block, findings_, *shadow_));
+    if (race_check_ == RaceCheck::by_precedent || sets_precedent())
+      observers.push_back(pattern_.observer(block));
     observers.push_back(std::make_unique<Values>(block, findings_, writers_));
     observers.push_back(std::make_unique<Barriers>(block, findings_));
     if (job_.program.has_copy) observers.push_back(std::make_unique<AsyncCopies>(block, findings_));
@@ -99,10 +109,33 @@ class Checks final : public exec::ObserverFactory {
     for (auto& [serial, first] : writers_.nans)
       (serial == Writers::printed ? verdict.printed_nan.emplace() : verdict.nans[serial]) =
           std::move(first.second);
+    keep_precedent(verdict);
     return verdict;
   }
 
  private:
+  bool sets_precedent() const {
+    return context_.precedent != nullptr && context_.precedent->state == Precedent::State::repeated;
+  }
+
+  void keep_precedent(Verdict& verdict) const {
+    using State = Precedent::State;
+    Precedent* const precedent = context_.precedent;
+    if (precedent == nullptr) return;
+    // In a library's kernel, whether a race counts depends on the values.
+    const bool is_clean =
+        verdict.findings.empty() && verdict.skip_reason.empty() && !findings_.is_library_kernel();
+    if (!is_clean || (precedent->state == State::known && precedent->fingerprint != pattern_.fingerprint())) {
+      *precedent = {State::varies};
+    } else if (precedent->state == State::known) {
+      verdict.accesses = precedent->accesses;
+    } else if (sets_precedent()) {
+      *precedent = {State::known, pattern_.fingerprint(), verdict.accesses};
+    } else if (precedent->state == State::first) {
+      precedent->state = State::repeated;
+    }
+  }
+
   bool has_unsuppressed_error(const std::vector<Finding>& findings) const {
     return std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.severity == Severity::error && !is_suppressed(finding, options_.suppressions);
@@ -183,6 +216,8 @@ class Checks final : public exec::ObserverFactory {
   const exec::Job& job_;
   const CpuOptions& options_;
   const Context& context_;
+  RaceCheck race_check_;
+  AccessPattern pattern_;
   Findings findings_;
   NanOrigins no_nans_;
   EarlyAccesses early_;
@@ -218,8 +253,30 @@ void add_to(Launch& launch, const Verdict& verdict) {
 }
 
 Verdict check_launch(const exec::Job& job, const CpuOptions& options, const Context& context) {
-  Checks checks(job, options, context);
-  return checks.verdict(exec::run_grid(job, checks));
+  constexpr std::uint64_t few_blocks = 8;
+  exec::Journal journal;
+  exec::Job undoable = job;
+  if (job.journal == nullptr) undoable.journal = &journal;
+  const auto run = [&](const exec::Job& own, RaceCheck race_check) {
+    Checks checks(own, options, context, race_check);
+    return checks.verdict(exec::run_grid(own, checks));
+  };
+  const auto has_precedent = [&] {
+    return context.precedent != nullptr && context.precedent->state == Precedent::State::known;
+  };
+  if (has_precedent()) {
+    if (Verdict verdict = run(undoable, RaceCheck::by_precedent); has_precedent()) return verdict;
+    undoable.journal->undo();
+  }
+  // What a kernel allocates or launches cannot be undone.
+  if (exec::blocks_to_run(job) > few_blocks && !job.program.has_heap_call) {
+    try {
+      return run(undoable, RaceCheck::presuming_read_only);
+    } catch (const WrittenAfterAll&) {
+      undoable.journal->undo();
+    }
+  }
+  return run(job, RaceCheck::in_full);
 }
 
 std::vector<Finding> check_optimised(exec::Job job, const CpuOptions& options) {

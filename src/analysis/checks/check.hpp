@@ -36,6 +36,7 @@ struct Verdict {
 };
 
 class Footprint;
+struct Precedent;
 
 // What a launch has to do with the rest of its program.
 struct Context {
@@ -43,6 +44,7 @@ struct Context {
   bool lists_accesses = false;
   bool starts_early = false;  // it is a programmatic dependent launch
   const NanOrigins* nans = nullptr;
+  Precedent* precedent = nullptr;                                  // to use and to keep up
   std::function<void(const std::vector<Finding>&)> on_findings{};  // while it runs, with all so far
 };
 

@@ -14,11 +14,10 @@ class Footprint::Tracer final : public exec::Observer {
     if (allocation == nullptr || allocation->placement == exec::Placement::heap) return;
     Bytes& bytes = footprint_.bytes_of(*allocation);
     const exec::WrittenBytes& marks = access.kind == exec::AccessKind::read ? bytes.read : bytes.written;
-    for (const int lane : exec::Lanes{access.lanes}) {
-      const std::uint64_t offset = access.offsets[lane];
-      marks.word(offset / 64)
-          .fetch_or(((std::uint64_t{1} << access.bytes) - 1) << offset % 64, std::memory_order_relaxed);
-    }
+    exec::for_each_word(access, 0, [&](std::uint64_t index, std::uint64_t bits) {
+      if ((bits & ~marks.word(index).load(std::memory_order_relaxed)) != 0)
+        marks.word(index).fetch_or(bits, std::memory_order_relaxed);
+    });
   }
 
  private:

@@ -223,7 +223,7 @@ void HappensBefore::publish(const exec::Warp& warp, const exec::Access& access, 
   for (const Scope scope : scopes_up_to(reach_of(access))) {
     const Fenced& fenced = fenced_for(scope);
     if (fenced.time == 0) continue;
-    if (scope == Scope::device) block_.require_order();
+    if (scope == Scope::device) block_.await_turn();
     Release& released = (*releases_[scope])[address];
     released.known |= fenced.known;
     released.known |= VectorClock(key(warp.thread(lane)), fenced.time);

@@ -1,311 +1,8 @@
 #include "analysis/checks/races.hpp"
 
-#include "analysis/checks/conflict.hpp"
-#include "exec/cluster.hpp"
-#include "support/error.hpp"
+#include "analysis/checks/race_visit.hpp"
 
 namespace warpfit::checks {
-namespace {
-
-using exec::AccessKind;
-using exec::lane_count;
-using exec::Strength;
-
-std::uint8_t traits_of(const exec::Access& access, bool has_fenced) {
-  const exec::Op& op = access.op;
-  const bool is_write = access.kind != AccessKind::read;
-  const int traits = (is_write ? writes : 0) | (op.order.scope == exec::Scope::block ? is_block_scoped : 0) |
-                     (op.order.scope == exec::Scope::cluster ? is_cluster_scoped : 0);
-  if (op.order.strength == Strength::weak) return op.source->seeds_swap ? traits | is_atomic : traits;
-  if (op.source->polls) return traits | is_atomic | polls;
-  if (op.order.strength == Strength::relaxed) return traits | is_atomic;
-  return traits | is_volatile | (is_write && has_fenced ? may_signal : 0);
-}
-
-// A bulk copy's reads end before its writes do.
-exec::Agent agent_of(const exec::Access& access) {
-  return access.op.agent == exec::Agent::bulk_write && access.kind == AccessKind::read
-             ? exec::Agent::bulk_read
-             : access.op.agent;
-}
-
-bool changes_nothing(const exec::Access& access) {
-  if (access.values == nullptr || access.region.allocation == nullptr) return false;
-  for (const int lane : exec::Lanes{access.lanes}) {
-    if (std::memcmp(access.values + lane * access.bytes, access.region.data + access.offsets[lane],
-                    access.bytes) != 0)
-      return false;
-  }
-  return true;
-}
-
-// `if (!*flag) *flag = 1`: the value decides only whether a constant is stored.
-bool only_guards(const exec::Program& program, const exec::Op& load, const exec::Op& store) {
-  if (load.action != exec::Action::load || store.action != exec::Action::store || &store < &load ||
-      store.in[1].is_register())
-    return false;
-  const exec::Op* branch = nullptr;
-  for (const exec::Op* op = &load + 1; op != &store; ++op) {
-    if (op->action > exec::Action::special &&
-        (op->action != exec::Action::branch || std::exchange(branch, op) != nullptr))
-      return false;
-  }
-  return branch != nullptr && branch->target == program.index_of(store) + 1;
-}
-
-bool is_same(const AccessRecord& one, const AccessRecord& other) {
-  return one.op == other.op && one.changes_nothing == other.changes_nothing && one.traits == other.traits &&
-         one.epoch.time == other.epoch.time && one.epoch.warp == other.epoch.warp &&
-         one.epoch.block == other.epoch.block;
-}
-
-std::uint8_t slot_of(const AccessRecord& record) {
-  return static_cast<std::uint8_t>(record.op + 37 * record.epoch.warp);
-}
-
-}  // namespace
-
-// Checks one access against the history of what it touches, and enters it there.
-class Races::Visit {
- public:
-  Visit(Races& races, const exec::Warp& warp, const exec::Access& access)
-      : races_(races),
-        owner_(races.owner_of(access.region)),
-        warp_(warp),
-        access_(access),
-        is_shared_(access.region.allocation == nullptr),
-        first_mark_((is_shared_ ? owner_.first_shared_record_ : 1) * lane_count),
-        agent_(agent_of(access)),
-        now_(races.order_.now(warp.index)),
-        record_{agent_ == exec::Agent::none
-                    ? now_
-                    : races.order_.now(warp.index, exec::first_lane(access.lanes), agent_),
-                races.block_.program().index_of(access.op) & 0x7fffff,
-                races.is_library_kernel_ && changes_nothing(access),
-                traits_of(access, races.order_.has_fenced(warp.index))},
-        has_finer_order_(races.order_.has_finer_order(warp.index)),
-        observes_((record_.traits & is_atomic) != 0 &&
-                  (access.kind == AccessKind::atomic ? !access.op.out.empty() : access.op.source->polls)) {}
-
-  void run() {
-    PageTable& pages = is_shared_ ? owner_.shared_pages_ : races_.pages_of(*access_.region.allocation);
-    const bool must_lock = !is_shared_ && races_.block_.is_parallel();
-    const bool synchronises = access_.op.order.strength != Strength::weak && !access_.op.is_copy() &&
-                              races_.block_.program().has_release;
-    // Counted from an aligned address, so that no access straddles a page or a cell.
-    const std::uint64_t base =
-        is_shared_ ? access_.region.base : access_.region.address % ShadowPage::page_bytes;
-    const int access_bits =
-        std::countr_zero(access_.bytes | static_cast<std::uint32_t>(is_shared_ ? base | 32 : 32));
-    if (is_scattered()) prefetch(pages, base, must_lock);
-    for (exec::Mask left = access_.lanes; left != 0;) {
-      const std::uint64_t number = (base + access_.offsets[exec::first_lane(left)]) >> ShadowPage::page_bits;
-      ShadowPage& page = pages[number];
-      const std::unique_lock lock = must_lock ? std::unique_lock(page) : std::unique_lock<ShadowPage>();
-      if (page.is_new()) pages.note_use(page);
-      const bool was_worth_packing = page.is_worth_packing();
-      if (page.is_packed()) page.unpack();
-      page.fit(access_bits);
-      if (!is_shared_ && !was_worth_packing && page.is_worth_packing()) races_.narrow_pages_.push_back(&page);
-      const int cell_bits = page.cell_bits();
-      const std::uint32_t cells = access_.bytes >> cell_bits;
-      for (; left != 0; left &= left - 1) {
-        const int lane = exec::first_lane(left);
-        const std::uint64_t place = base + access_.offsets[lane] - (number << ShadowPage::page_bits);
-        if (place >= ShadowPage::page_bytes) break;
-        const auto first = static_cast<std::uint32_t>(place >> cell_bits);
-        if (synchronises && access_.kind != AccessKind::write && !access_.op.out.empty()) {
-          races_.order_.observe(warp_, access_, lane);
-          has_finer_order_ = races_.order_.has_finer_order(warp_.index);
-        }
-        const std::uint32_t end = std::min(first + cells, ShadowPage::page_bytes >> cell_bits);
-        for (std::uint32_t cell = first; cell < end; ++cell)
-          visit(page, cell, lane, (cell - first) << cell_bits);
-        if (synchronises && access_.kind != AccessKind::read) races_.order_.publish(warp_, access_, lane);
-      }
-    }
-    for (const Race& race : races_found_) report_race(races_.findings_, races_.block_, warp_, access_, race);
-  }
-
- private:
-  // What holds for all lanes of an earlier record. Neighbouring cells mostly have the same.
-  struct Earlier {
-    std::uint32_t number = 0;
-    AccessRecord record;
-    Distance distance;
-    Conflict conflict;
-    bool is_settled;
-    bool lacks_proxy_fence = false;
-  };
-
-  bool is_scattered() const {
-    const std::uint64_t first = access_.offsets[exec::first_lane(access_.lanes)];
-    const std::uint64_t last = access_.offsets[exec::last_lane(access_.lanes)];
-    return std::max(first, last) - std::min(first, last) > std::uint64_t{lane_count} * ShadowPage::page_bytes;
-  }
-
-  // Lane by lane, each would wait for the processor's memory in turn.
-  [[gnu::noinline]] void prefetch(PageTable& pages, std::uint64_t base, bool must_lock) const {
-    for (const int lane : exec::Lanes{access_.lanes})
-      __builtin_prefetch(&pages[(base + access_.offsets[lane]) >> ShadowPage::page_bits]);
-    for (const int lane : exec::Lanes{access_.lanes}) {
-      ShadowPage& page = pages[(base + access_.offsets[lane]) >> ShadowPage::page_bits];
-      const std::unique_lock lock = must_lock ? std::unique_lock(page) : std::unique_lock<ShadowPage>();
-      page.prefetch((base + access_.offsets[lane]) % ShadowPage::page_bytes);
-    }
-  }
-
-  const Earlier& earlier(int plane, Mark mark) {
-    Earlier& known = earlier_[plane];
-    const std::uint32_t number = mark / lane_count;
-    if (known.number != number) look_up(known, number);
-    return known;
-  }
-
-  void look_up(Earlier& known, std::uint32_t number) const {
-    known.number = number;
-    known.record = is_shared_ ? owner_.shared_records_[number - owner_.first_shared_record_]
-                              : races_.shadow_.record(number);
-    known.distance = distance_between(known.record.epoch, now_);
-    known.conflict = conflict_between(known.record.traits, record_.traits, known.distance, is_shared_);
-    known.is_settled = races_.order_.is_settled(known.record.epoch, warp_.index);
-    if (agent_ != exec::Agent::none) look_up_for_agent(known);
-  }
-
-  [[gnu::noinline]] void look_up_for_agent(Earlier& known) const {
-    const Epoch& then = known.record.epoch;
-    const exec::Op& op = races_.block_.program().ops[known.record.op];
-    known.is_settled |= agent_ == exec::Agent::warpgroup && then.warp == record_.epoch.warp &&
-                        then.block == now_.block && then.time <= record_.epoch.time;
-    known.lacks_proxy_fence = is_shared_ && (known.record.traits & writes) != 0 &&
-                              op.action == exec::Action::store && races_.order_.lacks_proxy_fence(then);
-  }
-
-  // Says whether the mark happens before this lane, and notes a race where it must but does not.
-  bool check(const Earlier& then, Mark mark, int lane, std::uint32_t byte, int cell_bits) {
-    const int then_lane = static_cast<int>(mark % lane_count);
-    if (access_.op.order.is_read_only && (then.record.traits & writes) != 0 && !then.record.changes_nothing)
-      note({Conflict::read_only, then.record, then_lane, lane});
-    if (then.lacks_proxy_fence) note({Conflict::no_proxy_fence, then.record, then_lane, lane});
-    if (then.is_settled || (then.distance == Distance::same_warp && then_lane == lane)) return true;
-    const Ordered ordered = has_finer_order_
-                                ? races_.order_.finer_order(then.record.epoch, then_lane, warp_.index, lane)
-                                : Ordered::no;
-    if (ordered != Ordered::yes && then.conflict != Conflict::none)
-      note_race(then, then_lane, lane, ordered, byte, 1U << cell_bits);
-    return ordered != Ordered::no;
-  }
-
-  bool writes_same_value(const Earlier& then, int then_lane, int lane, std::uint32_t byte,
-                         std::uint32_t bytes) const {
-    if (access_.kind != AccessKind::write || access_.values == nullptr ||
-        races_.block_.program().ops[then.record.op].action == exec::Action::atomic ||
-        (then.record.traits & writes) == 0)
-      return false;
-    const bool is_this_instruction = then.number == mark_ / lane_count && then_lane < lane &&
-                                     exec::has_lane(access_.lanes, then_lane) &&
-                                     access_.offsets[then_lane] == access_.offsets[lane];
-    const std::byte* const before = is_this_instruction ? access_.values + then_lane * access_.bytes
-                                                        : access_.region.data + access_.offsets[lane];
-    return std::memcmp(before + byte, access_.values + lane * access_.bytes + byte, bytes) == 0;
-  }
-
-  [[gnu::noinline]] void note_race(const Earlier& then, int then_lane, int lane, Ordered ordered,
-                                   std::uint32_t byte, std::uint32_t bytes) {
-    if (then.distance == Distance::other_block) races_.block_.require_order();
-    Conflict conflict = then.conflict;
-    // An algorithm that works in place may write back what a neighbour reads.
-    if ((then.record.changes_nothing && record_.traits == 0) ||
-        (record_.changes_nothing && then.record.traits == 0))
-      return;
-    const exec::Program& program = races_.block_.program();
-    const exec::Op& earlier = program.ops[then.record.op];
-    if (ordered == Ordered::but_for_fence) {
-      // CUDA's own guide hands on volatile results so: what goes past the L1 cache meets no old value. A lock
-      // must also keep the accesses inside it from starting early.
-      if (access_.op.order.skips_l1 && !races_.order_.has_taken_lock()) return;
-      conflict = Conflict::no_acquire;
-    } else if (writes_same_value(then, then_lane, lane, byte, bytes)) {
-      // Cooperative groups let all lanes of a warp store its result.
-      if (conflict != Conflict::plain || (is_shared_ && then.distance == Distance::same_warp &&
-                                          &earlier == &access_.op && races_.findings_.is_in_library(earlier)))
-        return;
-      conflict = Conflict::same_value;
-    } else if (only_guards(program, earlier, access_.op) || only_guards(program, access_.op, earlier)) {
-      conflict = Conflict::same_value;
-    }
-    note({conflict, then.record, then_lane, lane});
-  }
-
-  [[gnu::noinline]] void note(const Race& race) {
-    for (Race& known : races_found_) {
-      if (known.earlier.op != race.earlier.op) continue;
-      if (race.conflict > known.conflict) known = race;
-      return;
-    }
-    races_found_.push_back(race);
-  }
-
-  Mark mark(int lane) {
-    if (mark_ == 0) mark_ = is_shared_ ? owner_.record_shared(record_) : races_.record_global(record_);
-    return mark_ == 0 ? 0 : mark_ + lane;
-  }
-
-  // How readily a mark gives way: not at all, to an access that comes after it, or with nothing lost.
-  enum Claim { stands, is_ordered, is_covered };
-
-  [[gnu::always_inline]] Claim examine(ShadowPage& page, int plane, std::uint32_t cell, int lane,
-                                       std::uint32_t byte) {
-    const Mark old = page.get(plane, cell);
-    if (old < first_mark_) return is_covered;
-    const Earlier& then = earlier(plane, old);
-    const bool is_before = check(then, old, lane, byte, page.cell_bits());
-    // Whatever comes after an atomic that was read also comes after the atomics that led to its value.
-    const bool is_observed =
-        observes_ && then.conflict == Conflict::none && (then.record.traits & writes) != 0;
-    if (!is_observed && record_.traits != writes)
-      return !is_before ? stands : then.record.traits == record_.traits ? is_covered : is_ordered;
-    page.set(plane, cell, 0);
-    return is_covered;
-  }
-
-  [[gnu::always_inline]] void visit(ShadowPage& page, std::uint32_t cell, int lane, std::uint32_t byte) {
-    const int own = (record_.traits & writes) != 0 ? atomic_planes : read_planes;
-    const int other = atomic_planes + read_planes - own;
-    if (page.get(write_plane, cell) >= first_mark_) examine(page, write_plane, cell, lane, byte);
-    if (page.has(other)) {
-      examine(page, other, cell, lane, byte);
-      examine(page, other + 1, cell, lane, byte);
-    }
-    const bool has_own = page.has(own);
-    const Claim first = has_own ? examine(page, own, cell, lane, byte) : is_covered;
-    const Claim second = has_own && page.has(own + 1) ? examine(page, own + 1, cell, lane, byte) : is_covered;
-    if ((record_.traits & (writes | is_atomic)) == writes) return page.set(write_plane, cell, mark(lane));
-    if (first != stands || second != stands)
-      return page.set(first >= second ? own : own + 1, cell, mark(lane));
-    // Of three that are unordered, the two furthest apart are kept: no barrier comes after only those.
-    const Earlier& one = earlier_[own];
-    const Earlier& two = earlier_[own + 1];
-    if (one.distance > distance_between(one.record.epoch, two.record.epoch) ||
-        (one.record.traits == two.record.traits && one.record.traits != record_.traits))
-      page.set(own + 1, cell, mark(lane));
-  }
-
-  Races& races_;
-  Races& owner_;  // of shared memory
-  const exec::Warp& warp_;
-  const exec::Access& access_;
-  const bool is_shared_;
-  const Mark first_mark_;
-  const exec::Agent agent_;
-  const Epoch now_;
-  const AccessRecord record_;
-  bool has_finer_order_;
-  const bool observes_;
-  Mark mark_ = 0;
-  std::array<Earlier, ShadowPage::planes> earlier_;
-  boost::container::small_vector<Race, 2> races_found_;
-};
 
 Races::Races(exec::Block& block, Findings& findings, ShadowMemory& shadow)
     : block_(block),
@@ -322,6 +19,9 @@ Races& Races::owner_of(const exec::Region& region) {
 }
 
 void Races::forget_shared() {
+  const exec::Program& program = block_.program();
+  put_off_.clear();
+  puts_reads_off_ = !program.has_release && !program.has_agent && !program.has_copy && !program.reaches_peers;
   first_shared_record_ += static_cast<std::uint32_t>(shared_records_.size());
   shared_records_.clear();
   if (first_shared_record_ < most_records / 2) return;
@@ -346,7 +46,7 @@ Mark Races::record_shared(const AccessRecord& record) {
           "a block accesses shared memory more often between two barriers than the race check can follow");
     shared_records_.push_back(record);
   }
-  return number * lane_count;
+  return number * exec::lane_count;
 }
 
 Mark Races::record_global(const AccessRecord& record) {
@@ -356,7 +56,45 @@ Mark Races::record_global(const AccessRecord& record) {
     if (next_record_ == 0) return 0;
     shadow_.record(number = next_record_++) = record;
   }
-  return number * lane_count;
+  return number * exec::lane_count;
+}
+
+// The first and the last block show which buffers the launch writes.
+bool Races::is_harmless_read(const exec::Access& access) {
+  if (!shadow_.presumes_read_only) return false;
+  PageTable& pages = pages_of(*access.region.allocation);
+  if (access.kind != exec::AccessKind::read) {
+    if (!pages.note_write()) throw WrittenAfterAll{};
+    return false;
+  }
+  if (block_.cluster().rank() < 2 || traits_of(access, false) != 0 || !pages.presume_read_only())
+    return false;
+  pages.note_read(access, access.region.address % ShadowPage::page_bytes, block_.is_parallel());
+  return true;
+}
+
+// Between two barriers, a tile is mostly either written or read. Its reads then never need to be entered.
+bool Races::is_put_off(const exec::Warp& warp, const exec::Access& access) {
+  constexpr std::size_t most_reads = 4096;
+  if (!puts_reads_off_) return false;
+  if (access.kind != exec::AccessKind::read || put_off_.size() == most_reads) enter_reads();
+  if (!puts_reads_off_ || access.form == nullptr) return false;
+  put_off_.push_back({*access.form, &access.op, &warp, access.region, access.offsets[0], access.bytes,
+                      access.is_contiguous});
+  return true;
+}
+
+// Before a write, or anything that changes the order of the block's threads.
+void Races::enter_reads() {
+  for (const PutOffRead& read : put_off_) {
+    exec::Access access(*read.op, exec::AccessKind::read, read.bytes);
+    std::tie(access.region, access.lanes, access.is_contiguous) =
+        std::tie(read.region, exec::all_lanes, read.is_contiguous);
+    read.form.spell_out(access.offsets.data(), read.offset);
+    Visit(*this, *read.warp, access).run();
+  }
+  put_off_.clear();
+  puts_reads_off_ = false;
 }
 
 void Races::on_block_start() {
@@ -375,9 +113,12 @@ void Races::on_access(const exec::Warp& warp, const exec::Access& access) {
     access.region.peer < 0 ? lifetime_.note_own(access)
                            : owner_of(access.region).lifetime_.note_visit(block_, order_, warp, access);
   }
-  if (access.region.space == ptx::Space::shared || access.region.space == ptx::Space::global) {
-    if (access.lanes != 0) Visit(*this, warp, access).run();
-  }
+  const bool needs_visit =
+      access.lanes != 0 && (access.region.space == ptx::Space::shared
+                                ? !is_put_off(warp, access)
+                                : access.region.space == ptx::Space::global && !is_harmless_read(access));
+  if (!needs_visit) return;
+  Visit(*this, warp, access).run();
   constexpr std::size_t most_narrow_pages = 128;
   for (; narrow_pages_.size() > most_narrow_pages; narrow_pages_.pop_front()) {
     const std::scoped_lock lock(*narrow_pages_.front());
@@ -396,6 +137,7 @@ void Races::on_fence(const exec::Warp& warp, const exec::Op& op) {
 }
 
 void Races::on_agent(const exec::Warp& warp, const exec::Op& op) {
+  enter_reads();
   if (op.action == exec::Action::proxy_fence) return order_.fence_proxy(warp);
   if (op.action == exec::Action::commit_group) return order_.commit_group(warp, op.agent);
   const auto groups_left = static_cast<std::uint32_t>(op.source->in[0].bits);
@@ -405,6 +147,7 @@ void Races::on_agent(const exec::Warp& warp, const exec::Op& op) {
 
 void Races::on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) {
   if (exchange.kind == exec::Collective::converge) return;
+  if (exchange.kind == exec::Collective::sync) enter_reads();
   // Shuffles and votes do not order memory. But one lane may acquire for all, as in cooperative groups.
   if (exchange.kind != exec::Collective::sync) order_.share_acquired(warp, exchange.lanes);
   for (exec::Mask left = exchange.kind == exec::Collective::sync ? exchange.lanes : 0; left != 0;) {
@@ -415,7 +158,9 @@ void Races::on_exchange(const exec::Warp& warp, const exec::Exchange& exchange) 
 }
 
 void Races::on_arrival(const exec::Warp& warp, const exec::Op& /*op*/, int barrier) {
-  if (block_.barrier(barrier).threads != 0) order_.arrive_at_counted(warp, barrier);
+  if (block_.barrier(barrier).threads == 0) return;
+  enter_reads();
+  order_.arrive_at_counted(warp, barrier);
 }
 
 void Races::on_opening(int barrier, bool is_stuck) {
@@ -425,6 +170,7 @@ void Races::on_opening(int barrier, bool is_stuck) {
 }
 
 void Races::on_cluster_barrier(const exec::Warp& warp, const exec::Op& op) {
+  enter_reads();
   if (exec::choice_of<exec::BarrierForm>(op) == exec::BarrierForm::arrive)
     return order_.arrive_at_cluster(warp, op.order.releases);
   order_.leave_cluster_barrier(warp);

@@ -28,6 +28,19 @@ class Races final : public exec::Observer {
  private:
   class Visit;
 
+  struct PutOffRead {
+    exec::Affine form;
+    const exec::Op* op;
+    const exec::Warp* warp;
+    exec::Region region;
+    std::uint64_t offset;
+    std::uint32_t bytes;
+    bool is_contiguous;
+  };
+
+  bool is_harmless_read(const exec::Access& access);
+  bool is_put_off(const exec::Warp& warp, const exec::Access& access);
+  void enter_reads();
   Races& owner_of(const exec::Region& region);
   void forget_shared();
   PageTable& pages_of(exec::Allocation& allocation);
@@ -48,6 +61,8 @@ class Races final : public exec::Observer {
   PageTable shared_pages_;
   std::vector<AccessRecord> shared_records_;
   std::uint32_t first_shared_record_ = 1;
+  std::vector<PutOffRead> put_off_;
+  bool puts_reads_off_ = false;
 
   std::deque<ShadowPage*> narrow_pages_;  // that this observer took up, and is to pack
   std::uint32_t next_record_ = 0;

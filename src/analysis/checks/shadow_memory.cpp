@@ -21,8 +21,14 @@ void ShadowPage::split(int cell_bits) {
   }
 }
 
+void ShadowPage::add_read_bytes() {
+  std::atomic_ref(read_bytes_)
+      .store(exec::zeroed<std::uint64_t>(page_bytes / 64).release(), std::memory_order_release);
+}
+
 void ShadowPage::clear() {
   for (Mark*& plane : planes_) std::free(std::exchange(plane, nullptr));
+  std::free(std::exchange(read_bytes_, nullptr));
   count_bits_ = packings_ = 0;
   is_packed_ = false;
 }
@@ -77,6 +83,27 @@ void ShadowPage::lock() {
 void PageTable::note_use(ShadowPage& page) {
   const std::scoped_lock lock(mutex_);
   used_.push_back(&page);
+}
+
+std::uint64_t* PageTable::add_read_bytes(ShadowPage& page) {
+  const std::scoped_lock lock(page);
+  if (page.is_new()) note_use(page);
+  if (page.read_bytes() == nullptr) page.add_read_bytes();
+  return page.read_bytes();
+}
+
+void PageTable::note_read(const exec::Access& access, std::uint64_t base, bool is_parallel) {
+  exec::for_each_word(access, base, [&](std::uint64_t index, std::uint64_t bits) {
+    constexpr std::uint64_t words_in_page = ShadowPage::page_bytes / 64;
+    ShadowPage& page = pages_[index / words_in_page];
+    std::uint64_t* const words = page.read_bytes();
+    std::uint64_t& word = (words != nullptr ? words : add_read_bytes(page))[index % words_in_page];
+    if (!is_parallel) {
+      word |= bits;
+    } else if ((bits & ~std::atomic_ref(word).load(std::memory_order_relaxed)) != 0) {
+      std::atomic_ref(word).fetch_or(bits, std::memory_order_relaxed);
+    }
+  });
 }
 
 void PageTable::clear() {

@@ -30,6 +30,11 @@ struct AccessRecord {
 using Mark = std::uint32_t;
 inline constexpr std::uint32_t most_records = 1 << 27;
 
+// Among 32 marks.
+inline exec::Mask lanes_of_record(const Mark* marks, std::uint32_t number) {
+  return exec::lanes_where([&](int lane) { return marks[lane] / exec::lane_count == number; });
+}
+
 inline constexpr int write_plane = 0;
 // Each is the first of two.
 inline constexpr int read_planes = 1;
@@ -44,7 +49,7 @@ class ShadowPage {
   static constexpr std::uint32_t page_bytes = 1 << page_bits;
 
   int cell_bits() const { return page_bits - count_bits_; }
-  bool is_new() const { return count_bits_ == 0; }
+  bool is_new() const { return count_bits_ == 0 && read_bytes_ == nullptr; }
   void fit(int access_bits) {
     if (access_bits < cell_bits()) split(access_bits);
   }
@@ -52,9 +57,13 @@ class ShadowPage {
   Mark get(int plane, std::uint32_t cell) const {
     return planes_[plane] != nullptr ? planes_[plane][cell] : 0;
   }
-  void set(int plane, std::uint32_t cell, Mark mark) {
-    (planes_[plane] != nullptr ? planes_[plane] : add(plane))[cell] = mark;
-  }
+  void set(int plane, std::uint32_t cell, Mark mark) { marks(plane)[cell] = mark; }
+  Mark* marks(int plane) { return planes_[plane] != nullptr ? planes_[plane] : add(plane); }
+
+  // In a buffer that nothing writes, a bit for each byte that was read. Null until the second is called.
+  std::uint64_t* read_bytes() { return std::atomic_ref(read_bytes_).load(std::memory_order_acquire); }
+  void add_read_bytes();
+
   void prefetch(std::uint32_t byte) const {
     for (const Mark* const plane : planes_) {
       if (plane != nullptr && !is_packed_) __builtin_prefetch(plane + (byte >> cell_bits()));
@@ -81,6 +90,7 @@ class ShadowPage {
 
   // All zeros is a new page, so that a table of them costs nothing until it is touched.
   std::array<Mark*, planes> planes_;
+  std::uint64_t* read_bytes_;
   std::uint8_t count_bits_;
   std::uint8_t packings_;
   bool is_packed_;
@@ -101,11 +111,30 @@ class PageTable {
   std::vector<std::uint64_t> used_pages() const;
   void clear();
 
+  // Reads of a buffer that nothing writes cannot race, so they need no history. Each gives false where the
+  // other has been called before.
+  bool presume_read_only() { return claim(Use::read_only); }
+  bool note_write() { return claim(Use::written); }
+  // `base` is where the buffer starts in its first page.
+  void note_read(const exec::Access& access, std::uint64_t base, bool is_parallel);
+
  private:
+  enum class Use : std::uint8_t { unknown, read_only, written };
+
+  bool claim(Use wanted) {
+    Use known = use_.load(std::memory_order_relaxed);
+    return (known == Use::unknown && use_.compare_exchange_strong(known, wanted)) || known == wanted;
+  }
+  [[gnu::noinline]] std::uint64_t* add_read_bytes(ShadowPage& page);
+
+  std::atomic<Use> use_ = Use::unknown;
   exec::Zeroed<ShadowPage> pages_;
   std::mutex mutex_;
   std::vector<ShadowPage*> used_;
 };
+
+// Thrown at a write to a buffer that was presumed to be read-only. The launch must then be checked again.
+struct WrittenAfterAll {};
 
 // Global memory's history over one launch. All cores share it.
 class ShadowMemory {
@@ -120,6 +149,7 @@ class ShadowMemory {
   bool is_exhausted() const { return next_ == most_records; }
 
   Releases releases;
+  bool presumes_read_only = false;
 
  private:
   static constexpr std::uint32_t segment = 1 << 16;

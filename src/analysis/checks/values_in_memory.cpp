@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/checks/names.hpp"
 #include "analysis/checks/values.hpp"
@@ -62,14 +63,20 @@ bool Values::may_hold_taint(const Warp& warp, const Access& access) {
   std::uint64_t found = 0;
   if (region.space == Space::shared) {
     const Taint* const taints = owner_of(region).shared_.data() + region.base;
+    constexpr std::uint32_t short_span = 512;
+    if (access.form != nullptr && access.form->span <= short_span) {
+      const Taint* const first = taints + access.offsets[0];
+      if (std::reduce(first, first + access.form->span + access.bytes, Taint{0}, std::bit_or<Taint>()) == 0)
+        return false;
+    }
     for (std::uint32_t byte = 0; byte < access.bytes;
          byte += access.op.mode.type.bytes() == 0 ? 1 : access.op.mode.type.bytes()) {
       for (const int lane : Lanes{access.lanes}) found |= taints[access.offsets[lane] + byte];
     }
   } else if (region.space == Space::global && !region.allocation->written.is_whole()) {
-    for (const int lane : Lanes{access.lanes})
-      found |= written_among(region.allocation->written, access.offsets[lane], access.bytes) ^
-               bits_for(access.offsets[lane], access.bytes);
+    exec::for_each_word(access, 0, [&](std::uint64_t index, std::uint64_t bits) {
+      found |= bits & ~region.allocation->written.word(index).load(std::memory_order_relaxed);
+    });
   }
   return found != 0;
 }
@@ -187,11 +194,11 @@ void Values::mark_written(const Access& access) {
       written.fetch_or(bits, std::memory_order_relaxed);
     bits = 0;
   };
-  for (const int lane : Lanes{access.lanes}) {
-    if (access.offsets[lane] / 64 != word) flush();
-    word = access.offsets[lane] / 64;
-    bits |= bits_for(access.offsets[lane], access.bytes);
-  }
+  exec::for_each_word(access, 0, [&](std::uint64_t index, std::uint64_t own) {
+    if (index != word) flush();
+    word = index;
+    bits |= own;
+  });
   flush();
 }
 
@@ -257,6 +264,8 @@ void Values::follow_write(const Warp& warp, const Access& access) {
   Values& owner = owner_of(region);
   if (region.space == Space::shared) {
     Taint* const first = owner.shared_.data() + region.base;
+    if (access.is_contiguous && tainted == 0)
+      return void(std::fill_n(first + access.offsets[0], exec::lane_count * access.bytes, 0));
     for (const int lane : Lanes{access.lanes & ~tainted}) {
       Taint* const bytes = first + access.offsets[lane];
       access.bytes == 4 ? std::fill_n(bytes, 4, 0) : std::fill_n(bytes, access.bytes, 0);

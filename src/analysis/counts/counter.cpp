@@ -24,11 +24,26 @@ std::size_t resident_warps(const exec::Block& block) {
          block.warps().size();
 }
 
+Aim aim_of(const exec::Access& access) {
+  const int lane = exec::first_lane(access.lanes);
+  Aim aim{.address = access.region.address + access.offsets[lane], .shared = access.region.object};
+  if (exec::has_lane(access.lanes >> 1, lane))
+    aim.least_stride = aim.most_stride =
+        static_cast<std::int64_t>(access.offsets[lane + 1] - access.offsets[lane]);
+  return aim;
+}
+
 }  // namespace
+
+void Aim::add(const Aim& other) {
+  *this = {std::min(address, other.address), std::min(least_stride, other.least_stride),
+           std::max(most_stride, other.most_stride), other.address < address ? other.shared : shared};
+}
 
 void Tally::add(const Tally& other) {
   for (std::size_t op = 0; op < ops.size(); ++op) {
     ops[op].add(other.ops[op]);
+    aims[op].add(other.aims[op]);
     reaches[op] = {std::min(reaches[op].first, other.reaches[op].first),
                    std::max(reaches[op].last, other.reaches[op].last)};
   }
@@ -131,6 +146,7 @@ void Counter::on_access(const exec::Warp& warp, const exec::Access& access) {
     return;
   }
   warps_[warp.index].works |= access.kind != AccessKind::read;
+  tally_.aims[block_.program().index_of(access.op)].add(aim_of(access));
   if (access.op.action == Action::bulk_copy) return count_bulk(access, counts);
   if (space == ptx::Space::global) return count_global(warp, access, counts);
   // The tensor cores of a warpgroup share what they read, in an order of their own.

@@ -15,6 +15,17 @@ struct Reach {
   std::uint64_t last = 0;
 };
 
+// Where the accesses of one instruction go.
+struct Aim {
+  void add(const Aim& other);
+
+  std::uint64_t address = ~std::uint64_t{0};  // the lowest of a first lane
+  // From its first lane to the next.
+  std::int64_t least_stride = INT64_MAX;
+  std::int64_t most_stride = INT64_MIN;
+  const ptx::Object* shared = nullptr;
+};
+
 struct HotSpot {
   double atomics = 0;
   double blocks = 0;
@@ -23,12 +34,13 @@ struct HotSpot {
 
 // What some blocks did together.
 struct Tally {
-  explicit Tally(std::size_t op_count) : ops(op_count), reaches(op_count) {}
+  explicit Tally(std::size_t op_count) : ops(op_count), reaches(op_count), aims(op_count) {}
 
   void add(const Tally& other);
 
   std::vector<Counts> ops;
   std::vector<Reach> reaches;
+  std::vector<Aim> aims;
   std::map<std::uint64_t, HotSpot> hot_spots;
   double blocks = 0;
   double idle_blocks = 0;

@@ -169,8 +169,13 @@ SourceLine busiest_line(const exec::Program& program, const Tally& tally, const 
 
 Profile profile_sample(const exec::Job& job, const Setting& setting) {
   const std::uint64_t blocks = job.shape.blocks();
-  Tally tally = count_some(job, spread_over(blocks, std::min(blocks, first_sample)), setting);
+  Tally tally = count_some(job, spread_over(blocks, std::min<std::uint64_t>(blocks, 2)), setting);
+  // Two long blocks that agree stand for the rest.
+  const bool is_enough = tally.instructions > sample_budget && !is_uneven(tally);
+  if (!is_enough && blocks > 2)
+    tally = count_some(job, spread_over(blocks, std::min(blocks, first_sample)), setting);
   for (const double budget : {sample_budget, uneven_budget}) {
+    if (is_enough) break;
     const std::uint64_t count = blocks_within(budget, tally.instructions / tally.blocks, blocks);
     if (static_cast<double>(count) > tally.blocks &&
         (budget == sample_budget || setting.thread_instructions != 0 || is_uneven(tally)))
@@ -180,7 +185,9 @@ Profile profile_sample(const exec::Job& job, const Setting& setting) {
                             ? setting.thread_instructions / tally.thread_instructions
                             : static_cast<double>(blocks) / tally.blocks;
   const std::array strata{Stratum{std::move(tally), weight}};
-  return summarise(job, strata, setting);
+  Profile profile = summarise(job, strata, setting);
+  profile.is_uneven = is_uneven(strata[0].tally);
+  return profile;
 }
 
 Profile profile_whole(const exec::Job& job, const Setting& setting) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/counts/named_accesses.hpp"
+
 namespace warpfit::counts {
 namespace {
 
@@ -166,6 +168,7 @@ Profile summarise(const exec::Job& job, std::span<const Stratum> strata, const S
     work.special_slots += counts.instructions * costs[index].special_slots;
     work.tensor_cycles += counts.instructions * costs[index].tensor_cycles;
     if (op.action == exec::Action::exchange && op.mode.variant == 0) work.l1_cycles += counts.instructions;
+    profile.loads_a_length |= op.source->is_length;
     profile.reads_grid_size |=
         op.action == exec::Action::special && exec::choice_of<exec::Special>(op) == exec::Special::grid_size;
     // What costs nothing is no instruction on the GPU, and must not weigh on the mean of active lanes.
@@ -174,6 +177,8 @@ Profile summarise(const exec::Job& job, std::span<const Stratum> strata, const S
     profile.total.add(counts);
   }
   for (const auto& [place, counts] : lines) profile.lines.push_back({place, counts});
+  profile.effort = profile.total.instructions * static_cast<double>(job.program.effort);
+  profile.accesses = named_accesses(job, ops, all.aims, setting.library_roots);
 
   const Counts& total = profile.total;
   work.issue_slots = total.issue_slots;

@@ -51,17 +51,7 @@ class CpuReplayer final : public Replayer {
         live_(cpu.directory, replay.original.snapshot),
         original_(cpu, original, replay.original.snapshot, replay.original.snapshot, live_),
         varied_(cpu, varied, replay.varied.snapshot, replay.original.snapshot, live_),
-        predictor_(cpu, replay, original, varied) {
-    constexpr std::uint64_t piece_words = 1 << 16;
-    for (std::size_t span = 0; span < spans_.size(); ++span) {
-      const Range live = range_in(live_, span);
-      start_.emplace_back(live.bytes);
-      expected_.emplace_back(live.bytes);
-      for (std::uint64_t first = 0; first < live.words(); first += piece_words)
-        pieces_.push_back({span, first, std::min(first + piece_words, live.words())});
-    }
-    piece_effects_.resize(pieces_.size());
-  }
+        predictor_(cpu, replay, original, varied) {}
 
   Baseline baseline() override {
     run({replay_.shape, true}, as_captured(replay_.original));
@@ -109,7 +99,22 @@ class CpuReplayer final : public Replayer {
     return {reinterpret_cast<std::uint64_t>(buffers.data(span.buffer)) + offset, span.range.bytes};
   }
 
+  // Not before a run needs it, since predicting times takes no room.
+  void make_room() {
+    constexpr std::uint64_t piece_words = 1 << 16;
+    require_room(replay_.original.snapshot);
+    for (std::size_t span = 0; span < spans_.size(); ++span) {
+      const Range live = range_in(live_, span);
+      start_.emplace_back(live.bytes);
+      expected_.emplace_back(live.bytes);
+      for (std::uint64_t first = 0; first < live.words(); first += piece_words)
+        pieces_.push_back({span, first, std::min(first + piece_words, live.words())});
+    }
+    piece_effects_.resize(pieces_.size());
+  }
+
   void run(const Candidate& candidate, const Scenario& scenario) {
+    if (start_.empty()) make_room();
     for_each_piece([&](const Piece& piece, std::size_t) {
       const Range start = range_of(start_[piece.span]);
       if (started_as_.empty() || started_as_[piece.span] != scenario[piece.span]) {
@@ -206,7 +211,6 @@ class CpuReplayer final : public Replayer {
 
 std::unique_ptr<Replayer> CpuReplay::open(const Replay& replay, const Launch& original,
                                           const Launch& varied) const {
-  require_room(replay.original.snapshot);
   return std::make_unique<CpuReplayer>(*this, replay, original, varied);
 }
 

@@ -18,10 +18,13 @@ void throw_failure(const std::optional<exec::Stop>& stop) {
 Predictor::Predictor(const CpuReplay& cpu, const Replay& replay, const Launch& original, const Launch& varied)
     : cpu_(cpu),
       replay_(replay),
+      surveyed_(original),
       speeds_(speeds_of(cpu.device)),
       buffers_(cpu.directory, replay.original.snapshot),
       original_(cpu, original, replay.original.snapshot, replay.original.snapshot, buffers_),
-      varied_(cpu, varied, replay.varied.snapshot, replay.original.snapshot, buffers_) {}
+      varied_(cpu, varied, replay.varied.snapshot, replay.original.snapshot, buffers_) {
+  surveyed_.snapshots = {replay.original.snapshot};
+}
 
 double Predictor::microseconds(const Candidate& candidate) {
   if (!needs_all_blocks_) survey();
@@ -33,8 +36,10 @@ double Predictor::microseconds(const Candidate& candidate) {
 
 void Predictor::survey() {
   const Candidate original{replay_.shape, true};
-  const Profile whole = profile_of(original, true);
-  if (whole.heaviest_share > counts::uneven_share) thread_instructions_ = whole.thread_instructions;
+  const Profile whole = cpu_.profile(surveyed_, replay_.shape, CpuReplay::Depth::whole);
+  // Samples of uneven blocks are scaled to one total, or their luck would decide between shapes.
+  if (whole.heaviest_share > counts::uneven_share || whole.is_uneven)
+    thread_instructions_ = whole.thread_instructions;
   // A sample serves unless it missed something, such as a few long blocks.
   constexpr double most_error = 0.15;
   needs_all_blocks_ =

@@ -21,6 +21,7 @@ class Predictor {
 
   const CpuReplay& cpu_;
   const Replay& replay_;
+  Launch surveyed_;  // the original, with this snapshot alone
   Speeds speeds_;
   MappedBuffers buffers_;  // counting undoes what it writes
   LoadedCode original_;

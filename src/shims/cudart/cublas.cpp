@@ -139,6 +139,9 @@ void multiply(CallMemory& memory, double alpha, const Operand& a, const Operand&
   const Matrix right = alpha != 0 ? b.take(memory, Use::read) : b.layout;
   const Matrix added = beta != 0 ? c.take(memory, Use::read) : c.layout;
   const Matrix result = d.take(memory, Use::write);
+  memory.note_multiply_adds(static_cast<double>(result.rows) * static_cast<double>(result.columns) *
+                                static_cast<double>(left.columns),
+                            numerics::bytes_of(left.type));
   if (!memory.has_failed())
     numerics::multiply(alpha, left, right, beta, added, result, gpu().request.cpu.cores, epilogue);
 }

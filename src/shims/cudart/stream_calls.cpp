@@ -109,7 +109,9 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return api([&] {
     require(flags <= (cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess));
     require((flags & cudaEventInterprocess) == 0 || (flags & cudaEventDisableTiming) != 0);
-    Handles<Event>::create(event, {(flags & cudaEventDisableTiming) == 0, current_device});
+    const Event made{current_device};
+    made.state->is_timed = (flags & cudaEventDisableTiming) == 0;
+    Handles<Event>::create(event, made);
   });
 }
 
@@ -139,13 +141,12 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
   return query([&] {
     const Event& first = Handles<Event>::at(start);
     const Event& second = Handles<Event>::at(end);
-    if (!first.state->clock || !second.state->clock || !first.is_timed || !second.is_timed)
+    if (!first.state->clock || !second.state->clock || !first.state->is_timed || !second.state->is_timed)
       throw Failure{Status::invalid_handle,
                     "one of its events was never recorded, or has cudaEventDisableTiming",
                     "record both events first"};
     if (!gpu().queue.has_run(*first.state->clock) || !gpu().queue.has_run(*second.state->clock)) return false;
-    out(milliseconds) =
-        std::chrono::duration<float, std::milli>(second.state->time - first.state->time).count();
+    out(milliseconds) = static_cast<float>((second.state->microseconds - first.state->microseconds) / 1e3);
     return true;
   });
 }

@@ -15,7 +15,10 @@ namespace {
 
 struct Injection {
   explicit Injection(const char* directory)
-      : request(read_trace_request(directory)), log(directory), recorder(request, log, tally) {}
+      : request(read_trace_request(directory)),
+        log(directory),
+        tally(request.records_timeline),
+        recorder(request, log, tally) {}
 
   const TraceRequest request;
   TraceWriter log;
@@ -63,9 +66,10 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
     guarded([&] { on_resource(id, *static_cast<const CUpti_ResourceData*>(data)); });
     return;
   }
-  if (std::exchange(making_own_calls, true)) return;
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (std::exchange(making_own_calls, true))
+    return guarded([&] { injection->tally.note_own_call(call.correlationId); });
   guarded([&] {
-    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     if (call.callbackSite == CUPTI_API_ENTER) {
       injection->recorder.before_call(id, call);
     } else {
@@ -99,7 +103,10 @@ void on_exit() {
   // A forked child inherits this handler, but not CUPTI's threads.
   if (getpid() != injection->process) return;
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  guarded([] { injection->log.set_unfinished(false); });
+  guarded([] {
+    injection->recorder.finish();
+    injection->log.set_unfinished(false);
+  });
 }
 
 void check(CUptiResult result) {
@@ -122,6 +129,10 @@ void subscribe() {
   if (injection->request.watches_calls()) watch_calls();
   check(cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled));
   check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  if (injection->request.records_timeline) {
+    check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
+    check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET));
+  }
   std::atexit(on_exit);
 }
 

@@ -7,12 +7,6 @@
 namespace warpfit::cupti {
 namespace {
 
-// Without the suffixes of its version and of the per-thread default stream.
-std::string_view plain_name(const CUpti_CallbackData& data) {
-  const std::string_view name = data.functionName;
-  return name.substr(0, name.find('_'));
-}
-
 bool is_wait(std::string_view name) {
   return name.ends_with("Synchronize") || name == "cuStreamQuery" || name == "cuEventQuery";
 }
@@ -26,13 +20,6 @@ struct Target {
   std::size_t layers = 1;
   std::size_t layer_pitch = 0;
 };
-
-bool is_on_gpu(CUdeviceptr address) {
-  unsigned type = 0;
-  return WARPFIT_TRY(cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
-             CUDA_SUCCESS &&
-         type == CU_MEMORYTYPE_DEVICE;
-}
 
 template <class Copy>
 Target target_of_box(const Copy& copy) {

@@ -22,6 +22,7 @@ struct CallInProgress {
   std::unique_lock<std::shared_timed_mutex> alone;
   std::optional<LaunchCall> launch;
   CUlaunchConfig changed_config{};
+  std::vector<driver::SavedTexture> textures;  // of the launch in `recording`
   std::optional<Launch> recording;
 };
 
@@ -48,6 +49,7 @@ Recorder::Recorder(const TraceRequest& request, TraceWriter& log, Tally& tally)
     : request_(request), log_(log), tally_(tally) {
   if (!request.readback_store.empty())
     host_view_.emplace(log.directory(), request.readback_store, allocations_);
+  if (request.counts_repeated_calls) host_calls_.emplace(request, log, allocations_);
 }
 
 void Recorder::before_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -58,6 +60,7 @@ void Recorder::before_call(CUpti_CallbackId id, const CUpti_CallbackData& data) 
   if (is_graph_launch(data)) snapshot_graph_nodes(data.context, 1);
   if (!this_call().alone) this_call().passing = std::shared_lock(gate_);
   follow_memory_call(id, data, graphs_being_built_ > 0, allocations_);
+  if (host_calls_ && graphs_being_built_ == 0) host_calls_->before_call(data);
 }
 
 void Recorder::after_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -68,6 +71,8 @@ void Recorder::after_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   follow_objects(id, data);
   const bool ends_work = starts_gpu_work(data.functionName) && this_call().depth > 0;
   if (ends_work) --this_call().depth;
+  if (host_calls_ && result == CUDA_SUCCESS && this_call().depth == 0 && graphs_being_built_ == 0)
+    host_calls_->after_call(data);
   if (ends_work && this_call().depth == 0) {
     const auto passing = std::move(this_call().passing);
     const auto alone = std::move(this_call().alone);
@@ -131,6 +136,7 @@ void Recorder::snapshot_graph_nodes(CUcontext context, std::size_t most) {
     node.call.stream = nullptr;
     begin_snapshot(node.call);
     if (const auto launch = std::exchange(this_call().recording, std::nullopt)) log_.add(*launch);
+    this_call().textures.clear();
     this_call().alone = {};
   }
 }
@@ -166,12 +172,16 @@ void Recorder::begin_snapshot(const LaunchCall& call) {
   Launch launch = call.describe();
   try {
     if (!alone) throw Error("another thread of the program never left the driver");
-    require_replayable(call);
+    if (parse_signature(call.symbol).name.starts_with("nccl"))
+      throw Error("it exchanges data with other GPUs");
     if (!wait_for_gpu(call.context)) throw Error("other kernels kept running beside it");
-    launch.snapshots.push_back(take_snapshot(call, modules_, allocations_, log_.directory(), disk_budget_));
+    this_call().textures = save_textures(call);
+    launch.snapshots.push_back(
+        take_snapshot(call, this_call().textures, modules_, allocations_, log_.directory(), disk_budget_));
     this_call().recording = std::move(launch);
     this_call().alone = std::move(alone);
   } catch (const std::exception& error) {
+    this_call().textures.clear();
     launch.skip_reason = error.what();
     log_.add(launch);
     const std::scoped_lock lock(mutex_);
@@ -181,6 +191,7 @@ void Recorder::begin_snapshot(const LaunchCall& call) {
 
 void Recorder::finish_snapshot(const LaunchCall& call, CUresult result) {
   Launch launch = *std::exchange(this_call().recording, std::nullopt);
+  const std::vector<driver::SavedTexture> textures = std::exchange(this_call().textures, {});
   if (result != CUDA_SUCCESS) return;
   {
     const std::scoped_lock lock(mutex_);
@@ -204,18 +215,19 @@ void Recorder::finish_snapshot(const LaunchCall& call, CUresult result) {
   log_.add(launch);
 }
 
-void Recorder::require_replayable(const LaunchCall& call) {
-  const Signature signature = parse_signature(call.symbol);
-  if (signature.name.starts_with("nccl")) throw Error("it exchanges data with other GPUs");
+// Handles hidden in structs go unseen here; their replay then fails to reproduce the program's results.
+std::vector<driver::SavedTexture> Recorder::save_textures(const LaunchCall& call) {
+  const std::vector<std::string> types = parse_signature(call.symbol).parameters;
   const std::vector<Argument> arguments = call.arguments();
-  if (signature.parameters.size() != arguments.size()) return;
-  // Handles hidden in structs go unseen here; their replay then fails to reproduce the program's results.
+  std::vector<driver::SavedTexture> textures;
+  if (types.size() != arguments.size()) return textures;
   const std::scoped_lock lock(mutex_);
   for_each_word(arguments, [&](std::size_t index, std::size_t, std::uint64_t word) {
-    if (signature.parameters[index] == "unsigned long long" && texture_handles_.contains(word)) {
-      throw Error("it takes a texture or surface object");
-    }
+    if (types[index] != "unsigned long long") return;
+    if (surface_handles_.contains(word)) throw Error("it takes a surface object, or a view of a texture");
+    if (texture_handles_.contains(word)) textures.push_back(driver::save_texture(word, index));
   });
+  return textures;
 }
 
 bool Recorder::wait_for_gpu(CUcontext context) {
@@ -247,9 +259,16 @@ void Recorder::follow_objects(CUpti_CallbackId id, const CUpti_CallbackData& dat
   if (name == "cuModuleLoad" || name.starts_with("cuModuleLoadData") || name == "cuModuleLoadFatBinary") {
     modules_.name_latest(*parameters<cuModuleLoad_params>(data).module);
   }
-  if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate || id == CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate) {
-    const std::scoped_lock lock(mutex_);
-    texture_handles_.insert(*parameters<cuTexObjectCreate_params>(data).pTexObject);
+  if (!name.starts_with("cuTexObject") && !name.starts_with("cuSurfObject")) return;
+  const std::scoped_lock lock(mutex_);
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate) {
+    const auto& texture = parameters<cuTexObjectCreate_params>(data);
+    (texture.pResViewDesc == nullptr ? texture_handles_ : surface_handles_).insert(*texture.pTexObject);
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate) {
+    surface_handles_.insert(*parameters<cuSurfObjectCreate_params>(data).pSurfObject);
+  } else if (name.ends_with("Destroy")) {
+    texture_handles_.erase(parameters<cuTexObjectDestroy_params>(data).texObject);
+    surface_handles_.erase(parameters<cuTexObjectDestroy_params>(data).texObject);
   }
 }
 

@@ -6,7 +6,9 @@
 #include <set>
 #include <shared_mutex>
 
+#include "driver/textures.hpp"
 #include "shims/cupti/allocations.hpp"
+#include "shims/cupti/host_calls.hpp"
 #include "shims/cupti/host_view.hpp"
 #include "shims/cupti/modules.hpp"
 #include "shims/cupti/tally.hpp"
@@ -22,6 +24,10 @@ class Recorder {
 
   void before_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
   void after_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
+
+  void finish() {
+    if (host_calls_) host_calls_->finish();
+  }
 
   Modules& modules() { return modules_; }
 
@@ -40,7 +46,7 @@ class Recorder {
   std::vector<Argument> identity_of(const LaunchCall& call) const;
   void begin_snapshot(const LaunchCall& call);
   void finish_snapshot(const LaunchCall& call, CUresult result);
-  void require_replayable(const LaunchCall& call);
+  std::vector<driver::SavedTexture> save_textures(const LaunchCall& call);
   bool wait_for_gpu(CUcontext context);
   void report_refusal(const LaunchCall& call, CUresult result);
   void follow_objects(CUpti_CallbackId id, const CUpti_CallbackData& data);
@@ -50,6 +56,7 @@ class Recorder {
   Tally& tally_;
   Allocations allocations_;
   std::optional<HostView> host_view_;
+  std::optional<HostCalls> host_calls_;
   Modules modules_;
 
   // Held shared by each call that starts GPU work, and alone for a snapshot.
@@ -64,6 +71,8 @@ class Recorder {
   std::deque<GraphNode> graph_nodes_;
   std::map<std::string, bool> selected_;
   std::set<std::uint64_t> texture_handles_;
+  std::set<std::uint64_t>
+      surface_handles_;  // and those of textures with a view, which are not replayed either
   std::set<LaunchKey> refused_;
   std::set<LaunchKey> passed_over_;
 };

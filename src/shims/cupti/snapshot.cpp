@@ -115,8 +115,9 @@ bool wait_until_idle(CUcontext context, std::chrono::milliseconds limit) {
   return true;
 }
 
-Snapshot take_snapshot(const LaunchCall& call, Modules& modules, const Allocations& allocations,
-                       const fs::path& directory, DiskBudget& room) {
+Snapshot take_snapshot(const LaunchCall& call, const std::vector<driver::SavedTexture>& textures,
+                       Modules& modules, const Allocations& allocations, const fs::path& directory,
+                       DiskBudget& room) {
   CUfunction function = call.function();
   CUmodule module = nullptr;
   WARPFIT_CHECK(cuFuncGetModule, &module, function);
@@ -128,7 +129,17 @@ Snapshot take_snapshot(const LaunchCall& call, Modules& modules, const Allocatio
                     driver::attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)};
   snapshot.context = call.read_context();
   if (const fs::path file = blob_path(directory, snapshot.cubin); !fs::exists(file)) write_file(file, *cubin);
-  snapshot.buffers = reachable(snapshot.arguments, variables_of(module, *cubin), allocations.list());
+  std::vector<Argument> roots = snapshot.arguments;
+  std::vector<Buffer> known = variables_of(module, *cubin);
+  for (const driver::SavedTexture& saved : textures) {
+    snapshot.context.textures.push_back(saved.texture);
+    if (saved.stand_in_bytes != 0) {
+      known.push_back({saved.texture.texels, saved.stand_in_bytes});
+    } else {
+      set_word(roots.emplace_back(8), 0, saved.texture.texels);
+    }
+  }
+  snapshot.buffers = reachable(roots, known, allocations.list());
   store_new_chunks(snapshot.buffers, directory, room);
   return snapshot;
 }

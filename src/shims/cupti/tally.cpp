@@ -32,10 +32,40 @@ SourceLine Tally::site_of(std::uint32_t correlation, const std::string& symbol, 
   return sites.back();
 }
 
+void Tally::note_own_call(std::uint32_t correlation) {
+  const std::scoped_lock lock(sites_mutex_);
+  if (records_timeline_) own_calls_.insert(correlation);
+}
+
+void Tally::add_to_timeline(const CUpti_Activity& record, TraceWriter& log) {
+  const auto add = [&](Activity::Kind kind, const auto& own, const char* name) {
+    const std::scoped_lock lock(sites_mutex_);
+    if (own_calls_.contains(own.correlationId) || own.end <= own.start) return;
+    // A double cannot hold the nanoseconds since 1970.
+    constexpr std::uint64_t period = std::uint64_t{1} << 52;
+    const double start = static_cast<double>(own.start % period) / 1e3;
+    log.add(
+        Activity{kind, name, own.streamId, start, start + static_cast<double>(own.end - own.start) / 1e3});
+  };
+  if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    const auto& kernel = reinterpret_cast<const CUpti_ActivityKernel10&>(record);
+    if (kernel.name != nullptr) add(Activity::Kind::kernel, kernel, kernel.name);
+  } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    add(Activity::Kind::fill, reinterpret_cast<const CUpti_ActivityMemset4&>(record), "");
+  } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    const auto& copy = reinterpret_cast<const CUpti_ActivityMemcpy6&>(record);
+    add(copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD   ? Activity::Kind::copy_to_device
+        : copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ? Activity::Kind::copy_to_host
+                                                           : Activity::Kind::copy_on_device,
+        copy, "");
+  }
+}
+
 void Tally::add_records(std::uint8_t* buffer, std::size_t bytes, TraceWriter& log) {
   std::set<const Group*> changed;
   for (CUpti_Activity* record = nullptr;
        cuptiActivityGetNextRecord(buffer, bytes, &record) == CUPTI_SUCCESS;) {
+    if (records_timeline_) add_to_timeline(*record, log);
     if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
     const auto& kernel = *reinterpret_cast<const CUpti_ActivityKernel10*>(record);
     if (kernel.name == nullptr || std::string_view(kernel.name) == driver::survey_kernel_name) continue;

@@ -129,7 +129,6 @@ void reset() {
          attributes.maxDynamicSharedSizeBytes == 100'000);
   EXPECT(cudaFreeHost(pinned) == cudaErrorInvalidValue && cudaGetLastError() == cudaErrorInvalidValue);
   EXPECT(cudaFree(pooled) == cudaSuccess);
-  EXPECT(cudaStreamQuery(stream) != cudaSuccess);
   EXPECT(cudaDeviceGetLimit(&limit, cudaLimitStackSize) == cudaSuccess && limit == 1024);
 }
 

@@ -87,6 +87,16 @@ int copies_once() {
   return 0;
 }
 
+int allocates_and_waits() {
+  for (int step = 0; step < 20; ++step) {
+    unsigned* const buffer = zeros();
+    increment<<<4, block>>>(buffer);
+    cudaDeviceSynchronize();
+    cudaFree(buffer);
+  }
+  return 0;
+}
+
 // The short kernel loses more than the long one.
 int unequal() {
   increment<<<4096, 1>>>(zeros());
@@ -101,6 +111,7 @@ int main(int count, char** words) {
                                                   {"repeated", repeated},
                                                   {"copies-each-step", copies_each_step},
                                                   {"copies-once", copies_once},
+                                                  {"allocates-and-waits", allocates_and_waits},
                                                   {"unequal", unequal}};
   return count == 2 ? programs.at(words[1])() : 2;
 }

@@ -50,6 +50,8 @@ void two_stages() {
   const int blocks = 16;
   float* partials = nullptr;
   cudaMallocManaged(&partials, blocks * sizeof(float));
+  // Otherwise a page fault takes longer than the kernel.
+  cudaMemset(partials, 0, blocks * sizeof(float));
   float* total = ramp(1);
   sum_by_block<<<blocks, 256>>>(ramp(1 << 20), partials, 1 << 20);
   sum_by_block<<<1, 256>>>(partials, total, blocks);

@@ -110,6 +110,7 @@ std::vector<SpanJob> DeviceReplayer::jobs_for(const LoadedKernel& kernel, const 
 double DeviceReplayer::run(const Candidate& candidate, std::vector<SpanJob> jobs) {
   tools_.select(std::move(jobs));
   tools_.fill();
+  kernel_of(candidate).load_textures();
   timer_.discard();
   timer_.queue([&] { launch(candidate); });
   return timer_.collect(seconds_a_kernel_).front();
@@ -187,6 +188,8 @@ std::vector<std::vector<double>> DeviceReplayer::time(const std::vector<Candidat
   }
   tools_.select(all);
   tools_.fill();
+  original_.load_textures();
+  varied_.load_textures();
   tools_.select(written);
 
   // Every other round runs backwards, so that no candidate always follows the same one.

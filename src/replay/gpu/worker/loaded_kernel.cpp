@@ -80,6 +80,12 @@ void LoadedKernel::take_arguments(const Snapshot& original, const Snapshot& own)
         set_word(arguments_[index], offset, word - buffer.address + addresses_[at]);
     }
   });
+  for (const Texture& texture : original.context.textures)
+    set_word(arguments_.at(texture.argument), 0, textures_.emplace_back(texture).handle());
+}
+
+void LoadedKernel::load_textures() const {
+  for (const driver::RestoredTexture& texture : textures_) texture.load_texels();
 }
 
 void LoadedKernel::launch(const Shape& shape, ArgumentOverrides overrides) const {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "driver/handles.hpp"
+#include "driver/textures.hpp"
 #include "replay/replayer.hpp"
 
 namespace warpfit {
@@ -14,6 +14,9 @@ class LoadedKernel {
 
   // Where a buffer of the original's snapshot lies now. Only variables move.
   std::uint64_t address_of(int buffer) const { return addresses_.at(buffer); }
+
+  // After the buffers have been filled.
+  void load_textures() const;
 
   // Throws LaunchFailure where the driver refuses the shape.
   void launch(const Shape& shape, ArgumentOverrides overrides) const;
@@ -29,6 +32,7 @@ class LoadedKernel {
   std::vector<Argument> arguments_;
   std::vector<CUlaunchAttribute> attributes_;
   std::vector<driver::Memory> substitutes_;
+  std::vector<driver::RestoredTexture> textures_;
 };
 
 }  // namespace warpfit
