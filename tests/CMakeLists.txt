@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # These tests of the checks need no command, and so are quick to build under a sanitizer.
-file(GLOB executor_files checks/shadow_memory_test.cpp checks/vector_clock_test.cpp checks/races_test.cpp)
+file(GLOB executor_files checks/shadow_memory_test.cpp checks/vector_clock_test.cpp checks/races_test.cpp
+     checks/identical_launches_test.cpp)
 
 function(add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "" "DIRECTORIES;FILES;PARTS;PROPERTIES")

@@ -2,7 +2,7 @@
 
 A program is a .cu file in the folder, or a subfolder with all its sources. It runs in its own directory. A file
 NAME.args beside it may hold more words for warpfit, such as `-rdc=true -- 1000`. If it starts with
-source files, only those are built. Options that this script does not know, such as -I, go to warpfit for
+source files, or names a --cmake-target, only those are built. Options that this script does not know, such as -I, go to warpfit for
 every program.
 """
 
@@ -57,7 +57,7 @@ def check(warpfit: Path, program: Path, options: list[str]) -> Result:
     own = program.with_suffix(".args")
     command = [str(warpfit), "check", "--json", *options]
     words = shlex.split(own.read_text()) if own.exists() else []
-    if not words or Path(words[0]).suffix not in SOURCES:
+    if not words or (Path(words[0]).suffix not in SOURCES and "--cmake-target" not in words):
         command += [str(file.relative_to(directory)) for file in sources_of(program)]
     command += words
     start = time.monotonic()

@@ -81,6 +81,7 @@ Allocation& Memory::enter(std::unique_ptr<Allocation> allocation) {
 }
 
 void Memory::release(Allocation& allocation) {
+  ++releases_;
   if (allocation.is_on_host()) {
     on_host_.erase(allocation.address);
     return;

@@ -57,6 +57,7 @@ class Memory {
   }
 
   std::uint64_t device_bytes() const { return device_bytes_; }
+  std::uint64_t releases() const { return releases_; }
   std::vector<Allocation*> live_allocations() const;
 
  private:
@@ -68,6 +69,7 @@ class Memory {
   std::map<std::uint64_t, std::unique_ptr<Allocation>> on_host_;
   std::uint64_t device_bytes_ = 0;
   std::uint64_t serials_ = 0;
+  std::uint64_t releases_ = 0;
 };
 
 }  // namespace warpfit::exec

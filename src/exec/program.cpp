@@ -140,6 +140,7 @@ Program::Program(ptx::Kernel prepared) : kernel(std::move(prepared)) {
       reaches_peers |= instruction.spelling.has("multicast::cluster");
       has_agent |= op.agent != Agent::none;
       has_copy |= op.is_copy();
+      has_tensor_map |= instruction.spelling.has("tensor");
       if (op.action == Action::multiply) effort = 32;
       has_heap_call |= op.action == Action::builtin && choice_of<Builtin>(op) >= Builtin::allocate;
       has_launch |= op.action == Action::builtin && choice_of<Builtin>(op) == Builtin::launch;

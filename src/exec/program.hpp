@@ -101,6 +101,7 @@ struct Program {
   bool has_strong_access = false;
   bool has_copy = false;
   bool has_agent = false;
+  bool has_tensor_map = false;
   bool reaches_peers = false;  // the shared memory of other blocks
   bool has_heap_call = false;  // or one of the device runtime
   bool has_launch = false;

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "analysis/checks/identical_launches.hpp"
 #include "analysis/checks/leaks.hpp"
 #include "analysis/checks/precedents.hpp"
 #include "analysis/checks/restrict_overlap.hpp"
@@ -72,6 +73,7 @@ struct VirtualGpu {
   checks::StreamRaces races;
   PageGuard guard;
   checks::Leaks leaks;
+  checks::IdenticalLaunches identical_launches;
   checks::Precedents precedents;
   checks::RestrictOverlap overlaps;
   checks::NanOrigins nans;

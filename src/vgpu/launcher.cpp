@@ -227,6 +227,22 @@ bool depends_on_registers(const KernelLaunch& launch) {
   return launch.is_cooperative || !fits;
 }
 
+checks::Verdict check_both_builds(const KernelLaunch& launch, const exec::Job& job) {
+  VirtualGpu& state = gpu();
+  const std::vector<Finding> when_optimised = try_optimised_code(*launch.kernel, job);
+  checks::Verdict verdict =
+      checks::check_launch(job, state.request.cpu,
+                           {.lists_accesses = true,
+                            .starts_early = launch.starts_early,
+                            .nans = &state.nans,
+                            .precedent = state.precedents.find(job),
+                            .on_findings = std::bind_front(&LaunchLog::add_so_far, &state.log)});
+  // Beside another error, they would most likely follow from it.
+  if (!verdict.has_error && !verdict.is_doubtful)
+    verdict.findings.insert(verdict.findings.end(), when_optimised.begin(), when_optimised.end());
+  return verdict;
+}
+
 LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const exec::Job& job) {
   VirtualGpu& state = gpu();
   Launch record = record_of(launch, task.command.site);
@@ -240,20 +256,12 @@ LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const ex
 
   check_restricted(*launch.kernel, job, record);
   const std::uint64_t device_bytes = state.memory.device_bytes();
-  const std::vector<Finding> when_optimised = try_optimised_code(*launch.kernel, job);
+  const std::uint64_t settings = state.context(task.device).stack_limit * 2 + (launch.starts_early ? 1 : 0);
   checks::Verdict verdict =
-      checks::check_launch(job, state.request.cpu,
-                           {.lists_accesses = true,
-                            .starts_early = launch.starts_early,
-                            .nans = &state.nans,
-                            .precedent = state.precedents.find(job),
-                            .on_findings = std::bind_front(&LaunchLog::add_so_far, &state.log)});
+      state.identical_launches.recall_or(job, settings, [&] { return check_both_builds(launch, job); });
   follow_heap(*launch.kernel, device_bytes);
   record.totals.blocks = job.shape.blocks();
   checks::add_to(record, verdict);
-  // Beside another error, they would most likely follow from it.
-  if (!verdict.has_error && !verdict.is_doubtful)
-    record.findings.insert(record.findings.end(), when_optimised.begin(), when_optimised.end());
   check_peers(task, job, verdict.accesses, record);
   const std::size_t entry = state.log.add(record);
   note_effects(task, job, verdict, entry);
