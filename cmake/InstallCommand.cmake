@@ -4,7 +4,8 @@ install(TARGETS warpfit-worker DESTINATION libexec COMPONENT command)
 install(TARGETS warpfit_capture warpfit_cudart warpfit_start_time DESTINATION lib COMPONENT command)
 install(FILES ${PROJECT_BINARY_DIR}/lib/libelf.so.1 DESTINATION lib COMPONENT command)
 set_target_properties(warpfit PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/share/warpfit DESTINATION share COMPONENT command)
+set_target_properties(warpfit_cudart PROPERTIES INSTALL_RPATH $ORIGIN)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/warpfit DESTINATION share COMPONENT command PATTERN __pycache__ EXCLUDE)
 
 # CUPTI is sought among NVIDIA's wheels, in the usual toolkit, and in the one that this was built with.
 set_target_properties(

@@ -91,6 +91,11 @@ configure_file(report/report.css ${PROJECT_BINARY_DIR}/share/warpfit/report.css 
 add_part(build build core elf)
 target_link_libraries(warpfit_build PRIVATE warpfit_ptx)
 add_part(run run build trace)
+file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/hooks ${PROJECT_SOURCE_DIR}/python/hooks/*)
+list(FILTER hooks EXCLUDE REGEX __pycache__)
+foreach(file ${hooks})
+  configure_file(${PROJECT_SOURCE_DIR}/python/hooks/${file} ${PROJECT_BINARY_DIR}/share/warpfit/hooks/${file} COPYONLY)
+endforeach()
 add_part(patch patch tune run rewrite)
 target_compile_definitions(
   warpfit_build PRIVATE WARPFIT_NVCC="$<$<BOOL:${WARPFIT_REMEMBER_TOOLKIT}>:${CUDAToolkit_NVCC_EXECUTABLE}>")

@@ -58,5 +58,6 @@ endforeach()
 
 add_subdirectory(library)
 add_subdirectory(examples)
+add_subdirectory(python)
 add_subdirectory(fuzz)
 add_subdirectory(install)

@@ -1,1 +1,6 @@
-"""The warpfit command, its libraries and its headers, as pip installs them."""
+"""Checks and explains CUDA, Triton and Numba kernels. The warpfit command does the work."""
+
+from .command import Error, check, explain
+from .report import Finding, Launch, Report
+
+__all__ = ["Error", "Finding", "Launch", "Report", "check", "explain"]

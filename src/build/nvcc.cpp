@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "elf/elf.hpp"
 #include "support/digest.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
@@ -118,6 +119,13 @@ bool any_changed_since(fs::file_time_type start, const std::vector<fs::path>& fi
   });
 }
 
+bool calls_openmp(const fs::path& object) {
+  return object.extension() == ".o" &&
+         std::ranges::any_of(elf_symbols(read_file(object)), [](const ElfSymbol& symbol) {
+           return !symbol.is_defined && symbol.name.starts_with("omp_");
+         });
+}
+
 }  // namespace
 
 Finished run_nvcc(const std::vector<std::string>& arguments) {
@@ -166,6 +174,8 @@ fs::path link(std::vector<fs::path> objects, const std::vector<std::string>& fla
   objects.push_back(installed_file("lib/libwarpfit_start_time.a"));
   std::vector<std::string> arguments = without_language(flags);
   arguments.insert(arguments.begin(), objects.begin(), objects.end());
+  // compile_commands.json does not say what a target links.
+  if (std::ranges::any_of(objects, calls_openmp)) arguments.emplace_back("-lgomp");
   // NVIDIA's wheels lack the lib64 that their nvcc looks in.
   if (const fs::path top = toolkit().bin.parent_path(); !fs::exists(top / "lib64") && fs::exists(top / "lib"))
     arguments.push_back("-L" + (top / "lib").string());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <fstream>
+#include <regex>
 #include <set>
 
 #include "build/compile_commands.hpp"
@@ -47,6 +48,15 @@ void require_source(const fs::path& file) {
     throw InputError("{} is saved as UTF-16, which nvcc cannot read. Save it as UTF-8", file.string());
 }
 
+Process script_in(const Sources& sources, const TargetWords& words) {
+  if (sources.files.size() > 1 || !sources.flags.empty() || !words.launch_line.empty())
+    throw InputError(
+        "name one Python script, with no nvcc flags and no --launch. Its own arguments go after --");
+  Process script{{"python3", sources.files.front().string()}};
+  script.arguments.insert(script.arguments.end(), words.after_dashes.begin(), words.after_dashes.end());
+  return script;
+}
+
 }  // namespace
 
 Choices parse_choices(const std::string& option, const std::string& text) {
@@ -85,6 +95,14 @@ std::vector<Combination> combinations_of(const std::vector<Choices>& choices) {
   return combinations;
 }
 
+bool is_python(const Target& target) {
+  static const std::regex python(R"(i?python[0-9.]*|pytest|.*\.py)");
+  const auto* const process = std::get_if<Process>(&target);
+  return process != nullptr && std::ranges::any_of(process->arguments, [](const fs::path& word) {
+           return std::regex_match(word.filename().string(), python);
+         });
+}
+
 Target parse_target(const TargetWords& words) {
   Sources sources = sort_words(with_option_files(words.before_dashes, ""));
   if (!words.lets.empty() && words.launch_line.empty())
@@ -108,6 +126,7 @@ Target parse_target(const TargetWords& words) {
     if (!words.after_dashes.empty()) return Process{words.after_dashes};
     throw InputError("name a target: source files, a capture directory, or -- and a command");
   }
+  if (sources.files.front().extension() == ".py") return script_in(sources, words);
   std::ranges::for_each(sources.files, require_source);
   if (!words.launch_line.empty() && !words.after_dashes.empty()) {
     throw InputError("a launch line takes its values from --let. Drop what follows --");

@@ -45,6 +45,9 @@ struct SavedCapture {
 
 using Target = std::variant<Sources, Process, SavedCapture>;
 
+// A command that runs Python, which needs no GPU.
+bool is_python(const Target& target);
+
 // The command line, less warpfit's own options.
 struct TargetWords {
   std::vector<std::string> before_dashes;

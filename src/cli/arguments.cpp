@@ -20,7 +20,8 @@ using Words = std::vector<std::string>;
 constexpr const char* targets = R"(A target is one of:
   app.cu [more.cu] [nvcc flags] [-- arguments]   a whole program
   kernels.cuh --launch LINE [--let n=1,2]        a kernel with no main
-  -- COMMAND [arguments]                         any process that uses the GPU
+  script.py [-- arguments]                       Triton or Numba kernels
+  -- COMMAND [arguments]                         Python, or with a GPU any process
   DIR                                            a saved capture)";
 
 std::vector<std::string> severities() { return {"error", "warning"}; }

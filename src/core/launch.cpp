@@ -8,6 +8,7 @@ bool merge_launch(Launch& sum, const Launch& part) {
     std::tie(sum.cluster, sum.cooperative, sum.resources, sum.gpu, sum.capability) =
         std::tie(part.cluster, part.cooperative, part.resources, part.gpu, part.capability);
   }
+  sum.dialect = std::max(sum.dialect, part.dialect);
   sum.totals += part.totals;
   for (const Snapshot& snapshot : part.snapshots) {
     if (sum.snapshots.size() < snapshots_per_launch) sum.snapshots.push_back(snapshot);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/dialect.hpp"
 #include "core/finding.hpp"
 #include "core/shape.hpp"
 #include "model/occupancy.hpp"
@@ -104,6 +105,7 @@ struct Launch {
   std::string label{};           // the --let values of its run
   bool has_more_shapes = false;  // it also stands for later shapes of the kernel that had the same outcome
 
+  Dialect dialect = Dialect::cuda;
   Dim3 cluster{1, 1, 1};
   bool cooperative = false;
   Resources resources{};

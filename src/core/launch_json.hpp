@@ -47,8 +47,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture, argument, resource, sampling, array,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchContext, gpu_uuid, attributes, limits, textures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Snapshot, cubin, arguments, buffers, shared_carveout, ptx, context)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, count, microseconds, blocks, blocks_checked, thread_instructions)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, symbol, shape, site, label, has_more_shapes, cluster, cooperative,
-                                   resources, gpu, capability, totals, snapshots, skip_reason, findings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, symbol, shape, site, label, has_more_shapes, dialect, cluster,
+                                   cooperative, resources, gpu, capability, totals, snapshots, skip_reason,
+                                   findings)
 
 // One line. Bytes that are not UTF-8, as in an odd path, become U+FFFD.
 inline std::string to_line(const nlohmann::json& value) {

@@ -24,7 +24,10 @@ std::size_t opening_of_last(const std::string& text, char open) {
 
 Signature parse_signature(const std::string& symbol) {
   // An unmangled name such as "f" would read as a type.
-  const std::string full = symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
+  std::string full = symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
+  // Numba keeps its options in these.
+  for (std::size_t tag = 0; (tag = full.find("[abi:", tag)) != std::string::npos;)
+    full.erase(tag, full.find(']', tag) + 1 - tag);
   Signature signature{full, full, full, {}};
   if (!full.ends_with(')')) return signature;
 

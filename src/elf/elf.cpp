@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 
+#include "support/records.hpp"
+
 namespace warpfit {
 
 namespace {
@@ -59,6 +61,29 @@ std::string elf_section(std::string image, std::string_view prefix) {
       content.assign(static_cast<const char*>(data.d_buf), data.d_size);
   });
   return content;
+}
+
+int registers_in(std::string cubin) {
+  struct Attribute {
+    std::uint8_t format;
+    std::uint8_t id;
+    std::uint16_t bytes;  // of what follows, in the sized format
+  };
+  struct RegisterCount {
+    std::uint32_t symbol;
+    int count;
+  };
+  constexpr std::uint8_t sized_format = 4;
+  constexpr std::uint8_t register_count_id = 0x2f;
+  const std::string attributes = elf_section(std::move(cubin), ".nv.info");
+  int most = 0;
+  for (std::size_t at = 0; at < attributes.size();) {
+    const auto [format, id, bytes] = record_at<Attribute>(attributes, at);
+    at += sizeof(Attribute);
+    if (id == register_count_id) most = std::max(most, record_at<RegisterCount>(attributes, at).count);
+    if (format == sized_format) at += bytes;
+  }
+  return most;
 }
 
 }  // namespace warpfit

@@ -21,4 +21,7 @@ std::vector<ElfSymbol> elf_symbols(std::string image);
 // The content of the first section whose name starts so, or nothing.
 std::string elf_section(std::string image, std::string_view prefix);
 
+// The most registers per thread of any function in a cubin, or 0 where it does not say.
+int registers_in(std::string cubin);
+
 }  // namespace warpfit

@@ -2,11 +2,19 @@
 
 #include <functional>
 
+#include "core/dialect.hpp"
 #include "core/shape.hpp"
 #include "exec/journal.hpp"
 #include "exec/observer.hpp"
 
 namespace warpfit::exec {
+
+// An array among a launch's arguments, where the caller and not the code knows what it is called.
+struct NamedArray {
+  std::uint64_t address;
+  ptx::SourceName name;
+  std::string shape;  // "(64, 100)", or empty for one axis
+};
 
 // One launch, with a legal shape.
 struct Job {
@@ -27,6 +35,8 @@ struct Job {
   Dim3 cluster{1, 1, 1};
   bool is_cluster_explicit = false;
   bool may_launch = false;  // the caller will run the kernel's own launches
+  Dialect dialect = Dialect::cuda;
+  std::vector<NamedArray> arrays{};
   // Asked between blocks, at points that do not depend on the number of cores.
   std::function<bool(std::uint64_t blocks_run, std::uint64_t warp_instructions)> goes_on{};
 };

@@ -45,6 +45,13 @@ Allocation& Memory::allocate(Placement placement, std::uint64_t bytes) {
   return enter(std::move(allocation));
 }
 
+Allocation& Memory::borrow(std::byte* data, std::uint64_t bytes) {
+  if (bytes > largest_allocation) throw std::bad_alloc();
+  auto allocation = std::make_unique<Allocation>(Placement::device, bytes);
+  allocation->data = data;
+  return enter(std::move(allocation));
+}
+
 Allocation& Memory::adopt(std::uint64_t address, std::byte* data, std::uint64_t bytes) {
   auto allocation = std::make_unique<Allocation>(Placement::registered, bytes);
   allocation->address = address;

@@ -40,6 +40,8 @@ class Memory {
  public:
   // Throws std::bad_alloc.
   Allocation& allocate(Placement placement, std::uint64_t bytes);
+  // Device memory whose bytes the caller holds until it is released.
+  Allocation& borrow(std::byte* data, std::uint64_t bytes);
   // Makes memory of the caller's reachable, by this address.
   Allocation& adopt(std::uint64_t address, std::byte* data, std::uint64_t bytes);
   void release(Allocation& allocation);

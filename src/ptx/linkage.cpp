@@ -8,10 +8,15 @@ namespace warpfit::ptx {
 namespace {
 
 template <class Names>
-auto find_in(const Names& names, const Module& from, std::string_view name) {
-  auto found = names.find({&from, name});
-  if (found == names.end()) found = names.find({nullptr, name});
+auto find_under(const Names& names, const Module* module, std::string_view name) {
+  const auto found = names.find({module, name});
   return found == names.end() ? nullptr : found->second;
+}
+
+template <class Names>
+auto find_in(const Names& names, const Module& from, std::string_view name) {
+  const auto* const own = find_under(names, &from, name);
+  return own != nullptr ? own : find_under(names, nullptr, name);
 }
 
 }  // namespace
@@ -31,12 +36,40 @@ const Module& Linkage::add(std::unique_ptr<Module> module) {
   return *modules_.emplace_back(std::move(module));
 }
 
+std::vector<const Module*> Linkage::add_linked(const std::string& text) {
+  std::vector<const Module*> linked;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end) {
+    const std::size_t header = start == 0 && !text.starts_with(".version") ? text.find("\n.version") : start;
+    end = header == std::string::npos ? header : text.find("\n.version", header + 1);
+    linked.push_back(&add(parse_module(text.substr(start, end - start))));
+  }
+  for (const Module* user : linked.size() > 1 ? linked : std::vector<const Module*>()) {
+    for (const Module* module : linked) {
+      for (const Function& function : module->functions) {
+        if (function.is_visible) functions_.try_emplace({user, function.name}, &function);
+      }
+      for (const Variable& variable : module->variables) {
+        if (variable.is_visible) variables_.try_emplace({user, variable.name}, &variable);
+      }
+    }
+  }
+  return linked;
+}
+
 const Function* Linkage::find_function(const Module& from, std::string_view name) const {
   return find_in(functions_, from, name);
 }
 
 const Variable* Linkage::find_variable(const Module& from, std::string_view name) const {
   return find_in(variables_, from, name);
+}
+
+const Function* Linkage::own_function(const Module& from, std::string_view name) const {
+  return find_under(functions_, &from, name);
+}
+
+const Variable* Linkage::own_variable(const Module& from, std::string_view name) const {
+  return find_under(variables_, &from, name);
 }
 
 std::optional<std::uint64_t> Linkage::address_of(const Module& from, std::string_view name) const {

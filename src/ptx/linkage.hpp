@@ -10,9 +10,14 @@ namespace warpfit::ptx {
 class Linkage {
  public:
   const Module& add(std::unique_ptr<Module> module);
+  // The text may hold several modules, which were linked. Each then looks in the others before any else.
+  std::vector<const Module*> add_linked(const std::string& text);
 
   const Function* find_function(const Module& from, std::string_view name) const;
   const Variable* find_variable(const Module& from, std::string_view name) const;
+  // These look only in the module, and in those that it was linked with.
+  const Function* own_function(const Module& from, std::string_view name) const;
+  const Variable* own_variable(const Module& from, std::string_view name) const;
 
   void place(const Variable& variable, std::uint64_t address) { addresses_[&variable] = address; }
   // Of a function, or of a variable that was placed.

@@ -1,6 +1,7 @@
 #include <set>
 #include <span>
 
+#include "ptx/addresses.hpp"
 #include "ptx/instance.hpp"
 #include "ptx/lower_async.hpp"
 #include "ptx/lower_device_runtime.hpp"
@@ -185,6 +186,14 @@ class Lowering {
         !operands.empty() && operands.back().form == Form::reg &&
         instance_.function().registers[operands.back().index].kind == Kind::predicate;
     if (spelling.name() == "fence" && instruction.in.empty()) instruction.in = memory_order();
+    // Triton keeps only the low half of a parameter's address.
+    if (spelling.name() == "cvta" && spelling.space() == Space::param && instance_.function().is_kernel &&
+        instruction.in.size() == 1 && instruction.in[0].is_register()) {
+      instruction.spelling.text = "or.b64";
+      instruction.in.push_back(Value::constant(slot_start(parameter_slot)));
+      builder_.emit(std::move(instruction));
+      return;
+    }
     const bool is_copy = spelling.name() == "mov" || (spelling.name() == "cvta" && !spelling.has("shared") &&
                                                       spelling.space() != Space::generic);
     if (is_copy && instruction.out.size() == 1 && instruction.in.size() == 1)

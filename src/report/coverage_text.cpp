@@ -14,7 +14,7 @@ std::string describe_other_blocks(const LaunchReport& entry) {
   std::string text = fmt::format("{}, at other block sizes:\n", title_of(entry.launch));
   for (const OtherBlock& other : entry.other_blocks) {
     const std::string where = other.place.file.empty() ? "" : " at " + to_string(other.place);
-    text += fmt::format("  {:<28}{}\n", to_string(other.shape),
+    text += fmt::format("  {:<28}{}\n", to_string(other.shape, entry.launch.dialect),
                         other.is_safe ? "safe" : fmt::format("{}{}: {}", other.id, where, other.reason));
   }
   return text + "\n";

@@ -58,7 +58,8 @@ std::string describe_explanation(const Report& report, const LaunchReport& entry
   const Launch& launch = entry.launch;
   const bool is_counted = explanation.profile.blocks_counted != 0;
   std::vector<Row> facts{
-      {"launch", fmt::format("{}  {}  {}", to_string(launch.shape), format_time(explanation.microseconds),
+      {"launch", fmt::format("{}  {}  {}", to_string(launch.shape, launch.dialect),
+                             format_time(explanation.microseconds),
                              describe(fit_of(report.device, launch.resources, launch.shape)))}};
   if (is_counted && !report.is_predicted)
     facts.push_back({"model", format_time(explanation.prediction.microseconds) + " predicted"});

@@ -54,7 +54,7 @@ std::string position(const Dim3& at, const Dim3& extent) {
 }  // namespace
 
 std::string title_of(const Launch& launch) {
-  std::string title = short_callee(launch) + to_string(launch.shape);
+  std::string title = short_callee(launch) + to_string(launch.shape, launch.dialect);
   if (launch.has_more_shapes && launch.totals.count > 1) title += " and other shapes";
   if (!launch.label.empty()) return title + " with " + launch.label;
   return launch.site.file.empty() ? title : title + " at " + to_string(launch.site);
@@ -97,8 +97,11 @@ std::string describe(const Cause& cause) {
   if (cause.launch != nullptr && finding.has_thread) {
     const Shape& shape = cause.launch->shape;
     text += fmt::format(
-        "  first in block {}, thread {}{}\n", position(finding.block, shape.grid),
-        position(finding.thread, shape.block),
+        "  first in {}{}\n",
+        cause.launch->dialect == Dialect::triton
+            ? "program " + position(finding.block, shape.grid)
+            : fmt::format("block {}, thread {}", position(finding.block, shape.grid),
+                          position(finding.thread, shape.block)),
         finding.buffer.empty() ? "" : fmt::format(", at byte {} of {}", finding.offset, finding.buffer));
   }
   return text + fmt::format("  fix: {}\n\n", finding.fix);

@@ -256,7 +256,7 @@ std::string section(const Report& report, const LaunchReport& entry) {
                   escaped(parse_signature(launch.symbol).full),
                   escaped(launch.site.file.empty() ? launch.label : to_string(launch.site)));
   if (report.launches.size() > 1) html += fmt::format("<p><b>{}</b></p>", escaped(verdict_on(entry)));
-  html += fmt::format("<p><code>{}</code>, {}, {}", escaped(to_string(launch.shape)),
+  html += fmt::format("<p><code>{}</code>, {}, {}", escaped(to_string(launch.shape, launch.dialect)),
                       count_of(launch.totals.count, "launch"),
                       describe(fit_of(report.device, launch.resources, launch.shape)));
   const bool is_counted = entry.explanation && entry.explanation->profile.blocks_counted != 0;

@@ -12,7 +12,8 @@ Notices notices_of(const Report& report) {
     for (const Finding& finding : run.findings) notices.all.push_back({finding, ""});
   }
   for (const LaunchReport& entry : report.launches) {
-    const std::string title = parse_signature(entry.launch.symbol).name + to_string(entry.launch.shape);
+    const std::string title =
+        parse_signature(entry.launch.symbol).name + to_string(entry.launch.shape, entry.launch.dialect);
     for (const Finding& finding : entry.launch.findings) notices.all.push_back({finding, title});
     for (const Loss& loss : losses_of(entry)) {
       Notice& notice = notices.all.emplace_back(Notice{loss.finding, title});

@@ -133,7 +133,8 @@ std::string short_callee(const Launch& launch) {
   // Template arguments that are too long to read were deduced, or come from a library.
   constexpr std::size_t longest_callee = 48;
   const Signature signature = parse_signature(launch.symbol);
-  return signature.callee.size() <= longest_callee ? signature.callee : signature.name;
+  return signature.callee.size() <= longest_callee && launch.dialect == Dialect::cuda ? signature.callee
+                                                                                      : signature.name;
 }
 
 std::string line_to_paste(const Launch& launch, const Shape& shape) {

@@ -147,8 +147,8 @@ std::string describe_launch(const Report& report, const LaunchReport& entry, boo
   if (report.job == Job::explain && entry.explanation)
     return text + describe_explanation(report, entry, verbose);
   const Occupancy fit = fit_of(report.device, launch.resources, launch.shape).occupancy;
-  text += fmt::format("  {}  occupancy {:.0f}% ({})\n", to_string(launch.shape), 100 * fit.fraction,
-                      to_string(fit.limiter));
+  text += fmt::format("  {}  occupancy {:.0f}% ({})\n", to_string(launch.shape, launch.dialect),
+                      100 * fit.fraction, to_string(fit.limiter));
   return launch.skip_reason.empty() ? text : text + fmt::format("  skipped: {}\n", launch.skip_reason);
 }
 
@@ -215,7 +215,8 @@ std::string summary(const Report& report, const std::vector<const LaunchReport*>
     rows.push_back({names.at(launch.symbol) + (launch.label.empty() ? "" : " " + launch.label) +
                         (has_namesake ? " " + to_string(launch.site) : ""),
                     std::to_string(entry.tuning ? entry.site->site.count : launch.totals.count),
-                    microseconds == 0 ? "" : format_time(microseconds), to_string(launch.shape), result});
+                    microseconds == 0 ? "" : format_time(microseconds),
+                    to_string(launch.shape, launch.dialect), result});
   }
   std::string text = "\n" + format_table(rows, "<>><", "");
   return shown == listed.size() ? text : text + fmt::format("and {} more\n", listed.size() - shown);

@@ -6,6 +6,7 @@
 #include "build/build.hpp"
 #include "build/toolkit.hpp"
 #include "core/signature.hpp"
+#include "run/python.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
 #include "support/orphans.hpp"
@@ -102,6 +103,7 @@ void Runner::add_run(const std::vector<std::string>& arguments, const std::strin
   CommandLine command{arguments, {{trace_directory_variable, directory_.string()}}};
   if (has_gpu()) command.environment["CUDA_INJECTION64_PATH"] = installed_file("lib/libwarpfit_capture.so");
   const TempDirectory logs;
+  if (request.is_python) use_virtual_gpu(command, logs.path());
   std::optional<SharedInput::Feed> feed;
   if (input_) {
     feed.emplace(*input_);
@@ -153,10 +155,12 @@ Trace Runner::run(const Executable& executable, TraceRequest request, double mos
   return trace;
 }
 
-Trace Runner::run(const Process& process, const TraceRequest& request) {
-  Trace trace{{directory_}};
+Trace Runner::run(const Process& process, TraceRequest request) {
+  if (cpu_) std::tie(request.is_python, request.device, request.cpu) = std::tuple(true, device_, *cpu_);
+  Trace trace{.capture = {directory_}, .is_python = request.is_python};
   add_run(process.arguments, "", request, 0, trace);
-  prepare_for_replay(trace.capture);
+  blame_sites(trace.capture, {});
+  if (!request.checks) prepare_for_replay(trace.capture);
   return trace;
 }
 

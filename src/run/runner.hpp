@@ -50,7 +50,8 @@ class Runner {
   // A launch line runs once for each combination of its values. A run is killed after `most_seconds`, unless
   // that is 0.
   Trace run(const Executable& executable, TraceRequest request, double most_seconds = 0);
-  Trace run(const Process& process, const TraceRequest& request);
+  // With no GPU, it must be Python.
+  Trace run(const Process& process, TraceRequest request);
 
  private:
   void add_run(const std::vector<std::string>& arguments, const std::string& label,

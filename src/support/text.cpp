@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
 
@@ -57,7 +58,10 @@ std::vector<std::string> split_list(std::string_view text, char separator, Angle
 bool is_library_file(std::string_view file, const std::vector<std::string>& library_roots) {
   // Each nvcc spells the way to its headers differently: bin/../include, or bin/..//include.
   const std::string plain = std::filesystem::path(file).lexically_normal();
-  return plain.find("include/warpfit/") != std::string::npos ||
+  const auto holds = [&](const char* part) { return plain.find(part) != std::string::npos; };
+  return std::ranges::any_of(std::array{"include/warpfit/", "-packages/triton/", "-packages/numba/",
+                                        "-packages/numba_cuda/", "-packages/torch/"},
+                             holds) ||
          std::ranges::any_of(library_roots, [&](const std::string& root) { return plain.starts_with(root); });
 }
 

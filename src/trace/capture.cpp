@@ -86,6 +86,7 @@ void migrate_from_version_1(json& manifest) {
     totals.update({{"count", launch.at("count")}, {"microseconds", launch.at("total_microseconds")}});
     launch.update({{"site", place_of(launch)},
                    {"has_more_shapes", false},
+                   {"dialect", Dialect::cuda},
                    {"totals", totals},
                    {"skip_reason", launch.at("obstacle")}});
     for (json& snapshot : launch.at("snapshots")) snapshot["context"] = LaunchContext{};

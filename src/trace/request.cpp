@@ -21,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CpuOptions, library_roots, suppressions, samp
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResources, symbol, resources, ptx_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeOverride, symbol, site, from, to)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TraceRequest, kernels, takes_snapshots, finds_sites, library_roots,
-                                   readback_store, disturbed_sites, overrides, checks, budget,
+                                   readback_store, disturbed_sites, overrides, checks, is_python, budget,
                                    counts_repeated_calls, records_timeline, most_snapshots, clock_scale,
                                    device, resources, frame_sizes, cpu, restricted)
 

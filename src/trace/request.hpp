@@ -33,6 +33,7 @@ struct TraceRequest {
 
   // These are for the virtual GPU alone.
   bool checks = false;
+  bool is_python = false;
   std::uint64_t budget = 0;  // warp instructions, beyond which launches are sampled; 0 to run everything
   std::size_t most_snapshots = snapshots_per_launch;
   double clock_scale = 1;  // of what the program's events measure

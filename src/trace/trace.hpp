@@ -26,6 +26,7 @@ struct Trace {
   std::string output{};  // where it was logged
   std::string errors{};
   double seconds = 0;
+  bool is_python = false;  // on the virtual GPU
 };
 
 }  // namespace warpfit

@@ -43,7 +43,8 @@ std::uint64_t allocate(exec::Placement placement, std::size_t bytes) {
   with_room_for(placement, bytes, [&] { allocation = &gpu().memory.allocate(placement, bytes); });
   allocation->device = current_device;
   if (!gpu().request.checks) return allocation->address;
-  gpu().leaks.note_allocation(*allocation, call_site());
+  // When Python frees is up to its collector.
+  if (!gpu().request.is_python) gpu().leaks.note_allocation(*allocation, call_site());
   if (placement == exec::Placement::managed) {
     allocation->written = exec::WrittenBytes(bytes);
     gpu().fresh[allocation] = 0;

@@ -9,6 +9,7 @@
 #include "analysis/checks/vector_clock.hpp"
 #include "core/shape.hpp"
 #include "core/source_line.hpp"
+#include "exec/job.hpp"
 
 namespace warpfit::vgpu {
 
@@ -27,6 +28,7 @@ struct KernelLaunch {
   bool is_cooperative = false;
   bool starts_early = false;  // by programmatic dependent launch
   Dim3 cluster{};             // all 0 where neither the launch nor the kernel gives one
+  std::vector<exec::NamedArray> arrays{};
 };
 
 // The pitches are those between its rows and between its layers.

@@ -16,6 +16,9 @@ constexpr int exit_incomplete = 3;
 
 std::atomic<VirtualGpu*> started = nullptr;
 
+std::atomic<SourceLine (*)()> line_finder = nullptr;
+thread_local const SourceLine* line_of_call = nullptr;
+
 VirtualGpu* start() {
   // Under a limit on the size of files, warpfit's own writes must fail, and not end the program.
   std::signal(SIGXFSZ, [](int) {});
@@ -78,6 +81,18 @@ bool VirtualGpu::is_forked() {
   return !owner.compare_exchange_strong(first, own) && first != own;
 }
 
+Call::Call() {
+  // The finder takes the interpreter's lock, which a thread that waits for this one may hold.
+  if (const auto finder = line_finder.load(); finder != nullptr && line_of_call == nullptr)
+    line_of_call = &(line_ = finder());
+  Lock::lock();
+}
+
+Call::~Call() {
+  Lock::unlock();
+  if (line_of_call == &line_) line_of_call = nullptr;
+}
+
 void Call::Lock::lock() {
   gpu().mutex.lock();
   gpu().guard.enter();
@@ -112,7 +127,13 @@ VirtualGpu& gpu() {
 
 VirtualGpu* gpu_if_started() { return started; }
 
-SourceLine call_site() { return warpfit::call_site(gpu().request.library_roots); }
+SourceLine call_site() {
+  if (line_of_call != nullptr) return *line_of_call;
+  const auto finder = line_finder.load();
+  return finder != nullptr ? finder() : warpfit::call_site(gpu().request.library_roots);
+}
+
+void find_lines_with(SourceLine (*finder)()) { line_finder = finder; }
 
 std::size_t total_memory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);

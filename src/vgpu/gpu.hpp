@@ -99,10 +99,13 @@ class Call {
     static void unlock();
   };
 
-  Call() { Lock::lock(); }
+  Call();
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() { Lock::unlock(); }
+  ~Call();
+
+ private:
+  SourceLine line_;  // where an interpreter tells it
 };
 
 // For where an exception has nobody to go to: it ends the program, with a report that says why.
@@ -120,6 +123,9 @@ VirtualGpu& gpu();
 
 // The line that the call in hand comes from.
 SourceLine call_site();
+
+// An interpreter's frames are not on the stack, so it tells its own line.
+void find_lines_with(SourceLine (*finder)());
 
 // Of a command that only moves these bytes in DRAM.
 inline double microseconds_to_move(double bytes) {

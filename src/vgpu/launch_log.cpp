@@ -38,8 +38,11 @@ std::size_t LaunchLog::entry_for(const Launch& launch, bool is_kept_apart) {
                                   entries_.size())
                      .first->second;
   if (entry == entries_.size()) {
-    const Launch sum{
-        .symbol = launch.symbol, .shape = launch.shape, .site = launch.site, .has_more_shapes = !is_apart};
+    const Launch sum{.symbol = launch.symbol,
+                     .shape = launch.shape,
+                     .site = launch.site,
+                     .has_more_shapes = !is_apart,
+                     .dialect = launch.dialect};
     entries_.push_back({sum, writer_.add(sum)});
   }
   return entry;
@@ -54,7 +57,11 @@ bool LaunchLog::begin(const Launch& launch) {
 }
 
 std::size_t LaunchLog::add(Launch launch, bool is_kept_apart) {
-  for (Finding& finding : launch.findings) soften(finding);
+  for (Finding& finding : launch.findings) {
+    soften(finding);
+    note_news(finding, launch);
+  }
+  if (!launch.skip_reason.empty() && news_) news_->gaps.insert(launch.skip_reason);
   const std::size_t entry = entry_for(launch, is_kept_apart);
   auto& [sum, record, is_provisional] = entries_[entry];
   const bool is_first = sum.totals.count == 0;
@@ -88,12 +95,22 @@ void LaunchLog::add(const checks::NanOrigin& origin, const SourceLine& site) {
 }
 
 void LaunchLog::add_to(std::size_t entry, Finding finding) {
+  note_news(finding, entries_[entry].sum);
   if (merge_finding(entries_[entry].sum.findings, std::move(finding)))
     writer_.replace(entries_[entry].record, entries_[entry].sum);
 }
 
 void LaunchLog::add_problem(const std::string& problem) {
+  if (news_) news_->gaps.insert(problem);
   if (problems_.insert(without_numbers(problem)).second) writer_.add_problem(problem);
+}
+
+void LaunchLog::note_news(Finding finding, const Launch& launch) {
+  if (!news_ || !finding.is_error()) return;
+  if (finding.place.file.empty()) finding.place = launch.site;
+  reword_for_python(finding);
+  reword(finding, launch.dialect);
+  merge_finding(news_->errors, std::move(finding));
 }
 
 void LaunchLog::soften(Finding& finding) const {
@@ -105,6 +122,7 @@ void LaunchLog::soften(Finding& finding) const {
 
 void LaunchLog::add(Finding finding) {
   soften(finding);
+  note_news(finding, {});
   if (merge_finding(findings_, finding)) writer_.add(finding);
 }
 

@@ -44,6 +44,13 @@ class LaunchLog {
   void check_copy_back(const exec::Allocation& allocation, const checks::Area& area, const SourceLine& site);
   void forget(const exec::Allocation& allocation) { outputs_.erase(allocation.serial); }
 
+  // What has gone wrong since the last call, known causes included. A test runner asks after each test.
+  struct News {
+    std::vector<Finding> errors{};
+    std::set<std::string> gaps{};
+  };
+  News take_news() { return std::exchange(news_, News{}).value_or(News{}); }
+
  private:
   struct Entry {
     Launch sum;
@@ -57,6 +64,7 @@ class LaunchLog {
   };
 
   std::size_t entry_for(const Launch& launch, bool is_kept_apart);
+  void note_news(Finding finding, const Launch& launch);
   void soften(Finding& finding) const;
   void add_to(std::size_t entry, Finding finding);
 
@@ -67,6 +75,7 @@ class LaunchLog {
   std::map<std::uint64_t, std::pair<std::size_t, checks::Output>> outputs_;  // by serial
   std::set<std::string> problems_;
   std::vector<Finding> findings_;
+  std::optional<News> news_;  // once they were asked for
   bool doubts_host_ = false;
   bool calls_libraries_ = false;
 };

@@ -27,6 +27,7 @@ Launch record_of(const KernelLaunch& launch, const SourceLine& site) {
   return {.symbol = launch.kernel->symbol,
           .shape = launch.shape,
           .site = site,
+          .dialect = launch.kernel->image->dialect,
           .cluster = cluster_of(launch),
           .cooperative = launch.is_cooperative,
           .resources = launch.kernel->resources,
@@ -370,7 +371,9 @@ LaunchEffects run(const KernelLaunch& launch, const Task& task) {
                 .cores = state.request.cpu.cores,
                 .cluster = cluster_of(launch),
                 .is_cluster_explicit = volume(launch.cluster) != 0,
-                .may_launch = state.request.checks};
+                .may_launch = state.request.checks,
+                .dialect = launch.kernel->image->dialect,
+                .arrays = launch.arrays};
   job.goes_on = [&](std::uint64_t blocks_run, std::uint64_t /*instructions*/) {
     state.progress.advance(launch.kernel->name, blocks_run, exec::blocks_to_run(job));
     return true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/finding.hpp"
 #include "vgpu/execute.hpp"
 
 namespace warpfit::vgpu {
@@ -19,6 +20,9 @@ class CallMemory {
   // For a result that goes straight to the host.
   void note_host_result() const;
 
+  // For a call that may compute with values that nothing goes on to use.
+  void only_warn_of_unwritten() { unwritten_severity_ = Severity::warning; }
+
   // Of a product, whose factors have elements of this size.
   void note_multiply_adds(double count, std::size_t element_bytes);
 
@@ -33,6 +37,7 @@ class CallMemory {
   checks::Accesses accesses_;
   double bytes_ = 0;
   double arithmetic_microseconds_ = 0;
+  Severity unwritten_severity_ = Severity::error;
   bool has_failed_ = false;
   bool reads_unknown_ = false;
   bool reads_unwritten_ = false;

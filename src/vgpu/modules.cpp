@@ -38,9 +38,13 @@ void Modules::load() {
   std::vector<const ptx::Module*> added;
   for (Image& image : images_) {
     if (std::exchange(image.is_loaded, true)) continue;
-    if (std::string text = image.ptx.empty() ? ptx_in(image.wrapper) : std::exchange(image.ptx, {});
-        !text.empty())
+    if (!image.ptx.empty()) {
+      const std::vector<const ptx::Module*> linked = linkage_.add_linked(image.ptx);
+      image.module = linked.front();
+      added.insert(added.end(), linked.begin(), linked.end());
+    } else if (std::string text = ptx_in(image.wrapper); !text.empty()) {
       added.push_back(image.module = &linkage_.add(ptx::parse_module(std::move(text))));
+    }
   }
   exec::place_variables(added, linkage_, memory_);
   for (const ptx::Module* module : added) {
@@ -146,6 +150,10 @@ Kernel& Modules::kernel(const void* handle) {
           ? optimised->resources
           : Resources{usual_registers, static_cast<int>(kernel.program->kernel.static_shared_bytes),
                       entry->max_threads == 0 ? max_block_threads : entry->max_threads};
+  if (kernel.image->registers != 0) {
+    kernel.resources.registers = kernel.image->registers;
+    kernel.has_resources = true;
+  }
   return kernel;
 }
 

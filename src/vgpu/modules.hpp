@@ -11,10 +11,12 @@ namespace warpfit::vgpu {
 
 // The device code of one source file.
 struct Image {
-  const void* wrapper;
+  const void* wrapper = nullptr;
   const ptx::Module* module = nullptr;  // null also where it holds no PTX
   bool is_loaded = false;
-  std::string ptx{};  // until it is loaded, of one that the program gave as text
+  std::string ptx{};  // of one that the program gave as text, with what was linked to it
+  Dialect dialect = Dialect::cuda;
+  int registers = 0;  // of its one kernel, where the program assembled it
 };
 
 struct Kernel {
@@ -43,10 +45,9 @@ class Modules {
   void add_variable(const void* wrapper, const void* handle, const char* name, bool is_managed);
   Image& image_of(const void* wrapper);
   // For code that the program loads itself. The handle stands in for a wrapper.
-  void add_ptx(const void* handle, std::string ptx) {
-    images_.push_back({.wrapper = handle, .ptx = std::move(ptx)});
-  }
+  void add(const void* handle, Image image) { images_.emplace_back(std::move(image)).wrapper = handle; }
   void load();
+  const ptx::Linkage& linkage() const { return linkage_; }
   // Variables get their first values again. Managed ones keep theirs, as kernels do their attributes.
   void reset();
 

@@ -72,7 +72,7 @@ Launch Snapshots::saved(const Kernel& kernel, Launch launch, const std::vector<A
   std::tie(launch.gpu, launch.capability, launch.totals) =
       std::tuple("CPU", kernel.image->module->target, Totals{});
   try {
-    const std::string& ptx = kernel.image->module->text;
+    const std::string& ptx = kernel.image->ptx.empty() ? kernel.image->module->text : kernel.image->ptx;
     Snapshot snapshot{.arguments = arguments, .buffers = {}, .ptx = name_of(ptx) + ".ptx"};
     Blobs blobs{{snapshot.ptx, ptx}};
     snapshot.buffers = reachable(kernel, arguments, blobs);

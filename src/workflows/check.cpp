@@ -9,12 +9,13 @@ namespace warpfit {
 
 ExitCode run_check(const Options& options) {
   const Target target = parse_target(options.target);
-  if (std::holds_alternative<Process>(target))
+  if (std::holds_alternative<Process>(target) && !is_python(target))
     throw InputError(
-        "check builds the program itself, so name its source files: warpfit check app.cu -- arguments");
+        "check builds a program itself, unless it is Python, so name its source files: warpfit check app.cu "
+        "-- arguments");
   const auto* const sources = std::get_if<Sources>(&target);
   if (sources == nullptr && !options.patch.empty())
-    throw InputError("a patch needs the program's source files. Name those");
+    throw InputError("a patch needs the program's CUDA source files. Name those");
   const Machine machine{named_device(options), {}, ""};
   const TempDirectory directory;
   Runner runner = runner_for(options, machine, target, directory.path(), program_output(options));

@@ -96,10 +96,10 @@ ExitCode run_explain(const Options& options) {
   const Progress progress;
   Runner runner = runner_for(options, machine, target, directory.path(),
                              options.json ? ProgramOutput::standard_error : ProgramOutput::log);
-  // A process has no PTX to count, so it is only timed.
+  // On a GPU, a process has no PTX to count, so it is only timed.
   const Trace trace = trace_of(runner, target,
                                {.kernels = options.kernels,
-                                .takes_snapshots = !std::holds_alternative<Process>(target),
+                                .takes_snapshots = !machine.gpu || !std::holds_alternative<Process>(target),
                                 .counts_repeated_calls = options.kernels.empty(),
                                 .records_timeline = !options.html.empty(),
                                 .budget = options.no_sampling ? 0 : budget,
@@ -109,7 +109,8 @@ ExitCode run_explain(const Options& options) {
 
   const CpuReplay cpu = cpu_replay_for(options, machine.device, trace.capture);
   // What the CPU has just run in full, it can run again.
-  const bool was_run = report.is_predicted && std::holds_alternative<Sources>(target) && !report.is_sampled();
+  const bool was_run =
+      report.is_predicted && !std::holds_alternative<SavedCapture>(target) && !report.is_sampled();
   Profiler profiler(cpu, !options.no_sampling && !was_run);
   for (LaunchReport& entry : report.launches) {
     progress.show("counting " + parse_signature(entry.launch.symbol).name);

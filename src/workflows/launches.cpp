@@ -60,10 +60,11 @@ InputError no_kernel_matches(const std::string& pattern, const std::set<std::str
 
 Runner runner_for(const Options& options, const Machine& machine, const Target& target,
                   const fs::path& directory, ProgramOutput output) {
-  if (std::holds_alternative<Process>(target) && !machine.gpu)
-    throw Error("{}, and a command after -- needs one. Name the program's source files instead",
-                machine.why_no_gpu);
-  const bool runs_on_cpu = !machine.gpu && std::holds_alternative<Sources>(target);
+  if (std::holds_alternative<Process>(target) && !machine.gpu && !is_python(target))
+    throw Error(
+        "{}, and a command after -- needs one, unless it is Python. Name the program's source files instead",
+        machine.why_no_gpu);
+  const bool runs_on_cpu = !machine.gpu && !std::holds_alternative<SavedCapture>(target);
   if (runs_on_cpu) require_avx2();
   return {directory, machine.device, runs_on_cpu ? std::optional(options.cpu) : std::nullopt, output};
 }
@@ -78,7 +79,11 @@ Trace trace_of(Runner& runner, const Target& target, const TraceRequest& request
     }
     return trace;
   }
-  if (const auto* const process = std::get_if<Process>(&target)) return runner.run(*process, request);
+  if (const auto* const process = std::get_if<Process>(&target)) {
+    const Progress running(!runner.logs_output());
+    if (!runner.has_gpu()) running.follow([&] { return runner.progress(); });
+    return runner.run(*process, request);
+  }
   const Progress progress;
   progress.show("building");
   const auto& sources = std::get<Sources>(target);
@@ -107,8 +112,9 @@ Report report_on(Job job, const Options& options, const Machine& machine, const 
       report.problems.push_back(
           with_label(run.label, "the program itself failed, with " + describe_exit(run.exit_code) + cause));
   }
-  const bool has_other_work =
-      job == Job::check && options.kernels.empty() && std::ranges::any_of(trace.runs, &Run::calls_libraries);
+  // A script that runs only PyTorch's own operations has most likely passed its kernels by.
+  const bool has_other_work = job == Job::check && !trace.is_python && options.kernels.empty() &&
+                              std::ranges::any_of(trace.runs, &Run::calls_libraries);
   if (report.launches.empty() && !has_other_work && report.problems.empty() && !interrupted())
     report.problems.push_back("the program launched no kernel" +
                               (options.kernels.empty() ? "" : " that matches --kernel " + options.kernels));

@@ -48,7 +48,7 @@ CpuReplay cpu_replay_for(const Options& options, const Device& device, const Cap
   };
   // A process is tuned and explained with no toolkit at hand.
   const auto has_source_lines = [](const Launch& launch) {
-    return !launch.snapshots.empty() && !launch.snapshots[0].ptx.empty();
+    return launch.dialect == Dialect::cuda && !launch.snapshots.empty() && !launch.snapshots[0].ptx.empty();
   };
   if (std::ranges::any_of(capture.launches, has_source_lines)) cpu.options.library_roots = library_roots();
   return cpu;

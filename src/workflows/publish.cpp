@@ -54,9 +54,13 @@ ExitCode publish(const Options& options, const Target& target, Report report) {
     if (report.job != Job::check && sources != nullptr && !sources->launch_line.empty())
       entry.launch.site = {};
     place_at_site(entry);
+    for_each_finding(entry, [&](Finding& finding) { reword(finding, entry.launch.dialect); });
     report.suppressed += drop_suppressed(entry.launch.findings, options.cpu.suppressions);
   }
-  for (Run& run : report.runs) report.suppressed += drop_suppressed(run.findings, options.cpu.suppressions);
+  for (Run& run : report.runs) {
+    report.suppressed += drop_suppressed(run.findings, options.cpu.suppressions);
+    if (is_python(target)) std::ranges::for_each(run.findings, reword_for_python);
+  }
   shorten_paths(report, sources != nullptr ? sources->files : std::vector<fs::path>{});
 
   const bool has_colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;

@@ -33,6 +33,8 @@ ExitCode tune(const Options& options, const SavedShards* saved) {
   const auto* const sources = std::get_if<Sources>(&target);
   require_sound(options, sources);
   const Machine machine = choose_machine(options);
+  if (is_python(target) && !machine.gpu)
+    throw Error("{}, and tuning Python needs one. `warpfit explain` needs none", machine.why_no_gpu);
   const TempDirectory directory;
   Runner runner = runner_for(options, machine, target, directory.path(), ProgramOutput::log);
   const Progress progress;

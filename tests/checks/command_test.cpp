@@ -34,6 +34,14 @@ TEST(Check, BlamesRoundingOnlyForLessThanABlockOfUnwrittenOutput) {
   EXPECT_THAT(warpfit({"check", program, "--", "192"}).output, HasSubstr("copy only what was written"));
 }
 
+TEST(Check, LinksOpenMpWhereTheProgramCallsIt) {
+  const Folder folder;
+  const std::string program = folder.write("team.cu", R"(#include <omp.h>
+    __global__ void idle() {}
+    int main() { idle<<<omp_get_num_procs(), 1>>>(); })");
+  EXPECT_EQ(warpfit({"check", program}).exit_code, 0);
+}
+
 TEST(Check, GivesTheLargestBlockThatTheRegistersAllow) {
   EXPECT_THAT(warpfit({"check", test_program("launches.cu"), "--", "registers", "faulty"}).output,
               HasSubstr("use at most 512 threads"));

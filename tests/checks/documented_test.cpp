@@ -93,7 +93,7 @@ TEST(Documented, TheDriverApiRunsWhatNvrtcCompiles) {
     return warpfit_json({"check", "tests/checks/programs/driver.cu", "-lcuda", "-lnvrtc", "--", threads},
                         exit_code);
   };
-  EXPECT_EQ(check("64", 0).at("launches").size(), 2U);
+  EXPECT_EQ(check("64", 0).at("launches").size(), 3U);
   const json launch = check("65", 1).at("launches").at(0);
   EXPECT_EQ(launch.at("file"), "tests/checks/programs/driver.cu");
   EXPECT_EQ(launch.at("findings").at(0).at("id"), "out-of-bounds");

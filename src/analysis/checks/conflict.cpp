@@ -81,6 +81,10 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
   const Epoch now{static_cast<std::uint32_t>(block.rank()), 0, static_cast<std::uint8_t>(warp.index),
                   static_cast<std::uint8_t>(block.cluster_rank())};
   const Distance distance = distance_between(race.earlier.epoch, now);
+  // Triton gives an element to several threads of a program, each of which stores it.
+  if (job.dialect == Dialect::triton && race.conflict == Conflict::same_value &&
+      distance <= Distance::same_block)
+    return;
   const bool earlier_writes = (race.earlier.traits & writes) != 0;
   // A read that came too early found nothing there.
   if (severity == Severity::error && !earlier_writes)
@@ -97,6 +101,8 @@ void report_race(Findings& findings, const exec::Block& block, const exec::Warp&
         const std::uint64_t offset = access.offsets[race.lane];
         const ArrayName name = name_of(job, access.region, offset);
         const auto who = [&](std::uint32_t thread, std::uint64_t number) {
+          if (job.dialect == Dialect::triton && distance == Distance::other_block)
+            return "program " + position_in(job.shape.grid, number);
           const std::string text = "thread " + position_in(job.shape.block, thread);
           return distance >= Distance::same_cluster
                      ? text + " of block " + position_in(job.shape.grid, number)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "support/text.hpp"
 
@@ -13,6 +14,10 @@ struct Gaps {
   std::uint64_t bytes = 0;
   std::uint64_t longest = 0;
   std::uint64_t first = 0;
+  std::set<std::uint64_t> lengths{};  // the first few
+
+  // A grid that falls short leaves gaps of one length for each axis. A triangle, say, leaves many.
+  bool is_regular() const { return lengths.size() <= 3; }
 };
 
 Gaps find_gaps(const exec::WrittenBytes& written, const Area& area) {
@@ -24,6 +29,7 @@ Gaps find_gaps(const exec::WrittenBytes& written, const Area& area) {
       const std::uint64_t length = written.find(true, at, end) - at;
       gaps.bytes += length;
       gaps.longest = std::max(gaps.longest, length);
+      if (gaps.is_regular()) gaps.lengths.insert(length);
       at += length;
     }
   }
@@ -76,7 +82,7 @@ std::optional<Finding> check_copy_back(const exec::Allocation& allocation, const
   if (gaps.longest < element) return std::nullopt;
 
   const std::uint64_t written = copied - gaps.bytes;
-  const std::string grid_fix = fix_for_short_grid(*output, written, gaps.bytes);
+  const std::string grid_fix = gaps.is_regular() ? fix_for_short_grid(*output, written, gaps.bytes) : "";
   const bool counts_elements = element != 0 && gaps.bytes % element == 0;
   Finding finding = output->place;
   finding.id = FindingId::unwritten_output;

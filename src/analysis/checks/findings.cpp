@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/checks/conflict.hpp"
+#include "analysis/checks/names.hpp"
 #include "support/text.hpp"
 
 namespace warpfit::checks {
@@ -106,6 +107,12 @@ void Findings::clear() {
 
 std::string Findings::threads_of(const Entry& entry) const {
   const Shape& shape = job_.shape;
+  if (job_.dialect == Dialect::triton) {
+    const std::uint64_t first = entry.first_thread / volume(shape.block);
+    return first == entry.last_thread / volume(shape.block)
+               ? fmt::format("program {} {}s ", position_in(shape.grid, first), entry.verb)
+               : fmt::format("several programs {} ", entry.verb);
+  }
   const bool is_linear = shape.blocks() == shape.grid[0] && volume(shape.block) == shape.block[0];
   if (entry.first_thread == entry.last_thread)
     return is_linear ? fmt::format("thread {} {}s ", entry.first_thread, entry.verb)

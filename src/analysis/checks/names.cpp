@@ -14,7 +14,8 @@ std::string ArrayName::extent() const {
   if (source.name.empty() && kind.ends_with(count_of(bytes, "byte"))) return kind;
   if (size == 0 || bytes % size != 0) return fmt::format("the {} of {}", count_of(bytes, "byte"), title());
   const bool is_plain = source.element == "float" || source.element == "double" || source.element == "int";
-  return fmt::format("the {} of {}", count_of(bytes / size, is_plain ? source.element : "element"), title());
+  return fmt::format("the {} of {}{}", count_of(bytes / size, is_plain ? source.element : "element"), title(),
+                     shape.empty() ? "" : ", of shape " + shape);
 }
 
 std::string ArrayName::element_at(std::uint64_t offset) const {
@@ -31,19 +32,25 @@ ArrayName name_of(const exec::Job& job, const exec::Allocation& allocation, std:
   if (!name.source.name.empty()) return name;
   // Of several pointers into one buffer, the nearest below is the likely one.
   std::uint64_t nearest = ~std::uint64_t{0};
+  const auto consider = [&](std::uint64_t address, const ptx::SourceName& target, const std::string& shape) {
+    const std::uint64_t distance = allocation.address + offset - address;
+    if (job.memory.near(address) != &allocation || (distance >= nearest && nearest != ~std::uint64_t{0}))
+      return;
+    nearest = distance;
+    name.source = target;
+    name.shape = shape;
+    if (address == allocation.address) return;
+    name.kind = fmt::format("the buffer that `{}` points into", target.name);
+    name.source.name.clear();
+    name.shape.clear();
+  };
+  for (const exec::NamedArray& array : job.arrays) consider(array.address, array.name, array.shape);
   for (const ptx::Parameter& parameter : job.program.kernel.parameters) {
     for (const ptx::PointerName& pointer : parameter.variable->pointers) {
       std::uint64_t address = 0;
       if (parameter.offset + pointer.offset + sizeof address > job.parameters.size()) continue;
       std::memcpy(&address, &job.parameters[parameter.offset + pointer.offset], sizeof address);
-      const std::uint64_t distance = allocation.address + offset - address;
-      if (job.memory.near(address) != &allocation || (distance >= nearest && nearest != ~std::uint64_t{0}))
-        continue;
-      nearest = distance;
-      name.source = pointer.target;
-      if (address == allocation.address) continue;
-      name.kind = fmt::format("the buffer that `{}` points into", pointer.target.name);
-      name.source.name.clear();
+      consider(address, pointer.target, "");
     }
   }
   return name;

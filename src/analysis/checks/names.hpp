@@ -9,6 +9,7 @@ struct ArrayName {
   ptx::SourceName source;  // its name is empty where the source gives none
   std::string kind;        // what to call it then
   std::uint64_t bytes = 0;
+  std::string shape{};
 
   // "`p`"
   std::string title() const;

@@ -54,7 +54,8 @@ MappedBuffers::MappedBuffers(const fs::path& directory, const Snapshot& snapshot
 LoadedCode::LoadedCode(const CpuReplay& cpu, const Launch& launch, const Snapshot& own,
                        const Snapshot& memory, const MappedBuffers& buffers)
     : cpu_(cpu), limits_(limits_of(cpu.device, launch)) {
-  const ptx::Module& module = linkage_.add(ptx::parse_module(ptx_of(cpu, own)));
+  const std::vector<const ptx::Module*> linked = linkage_.add_linked(ptx_of(cpu, own));
+  const ptx::Module& module = *linked.front();
   for (std::size_t index = 0; index < memory.buffers.size(); ++index) {
     const Buffer& buffer = memory.buffers[index];
     memory_.adopt(buffer.address, buffers.data(index), buffer.bytes).source.name = buffer.symbol;
@@ -63,7 +64,7 @@ LoadedCode::LoadedCode(const CpuReplay& cpu, const Launch& launch, const Snapsho
         variable != nullptr && variable->bytes == buffer.bytes)
       linkage_.place(*variable, buffer.address);
   }
-  exec::place_variables({&module}, linkage_, memory_);
+  exec::place_variables(linked, linkage_, memory_);
   const ptx::Function* const entry = linkage_.find_function(module, launch.symbol);
   if (entry == nullptr) throw Error("the PTX in the capture lacks this kernel");
   program_.emplace(ptx::prepare_kernel(linkage_, *entry));

@@ -1,6 +1,4 @@
 // The calls of the driver API on devices, contexts, memory, streams and events.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -24,17 +22,6 @@ struct ContextStack {
 };
 
 thread_local ContextStack context_stack;
-
-// The address of one of this library's own functions, which may have a later version under another name.
-void* own_function(const std::string& name) {
-  Dl_info own{};
-  dladdr(reinterpret_cast<void*>(&cuInit), &own);
-  void* const library = dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  for (const char* version : {"_v4", "", "_v2"}) {
-    if (void* const function = dlsym(library, (name + version).c_str())) return function;
-  }
-  return nullptr;
-}
 
 CUresult fill_words(CUdeviceptr to, unsigned value, unsigned bytes, std::size_t count, CUstream stream) {
   return as_driver(foreign_call([&] {
@@ -131,6 +118,29 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return as_driver(foreign_call([&] { require_device(device); }));
 }
 
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  const int before = std::exchange(current_device, device);
+  const CUresult result = cuDevicePrimaryCtxRelease(device);
+  const CUresult reset = result != CUDA_SUCCESS ? result : as_driver(cudaDeviceReset());
+  current_device = before;
+  return reset;
+}
+
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
+  const CUresult result = cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  return result != CUDA_SUCCESS
+             ? result
+             : cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+}
+
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  return as_driver(cudaDeviceCanAccessPeer(can, device, peer));
+}
+
+CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
+  return as_driver(cudaDeviceGetStreamPriorityRange(least, greatest));
+}
+
 CUresult cuCtxGetDevice(CUdevice* device) { return as_driver(cudaGetDevice(device)); }
 
 CUresult cuCtxGetCurrent(CUcontext* context) { return cuDevicePrimaryCtxRetain(context, current_device); }
@@ -197,6 +207,26 @@ CUresult cuMemAllocAsync(CUdeviceptr* address, size_t bytes, CUstream stream) {
   return as_driver(cudaMallocAsync(reinterpret_cast<void**>(address), bytes, stream));
 }
 
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t bytes, CUmemoryPool pool, CUstream stream) {
+  return as_driver(cudaMallocFromPoolAsync(reinterpret_cast<void**>(address), bytes, pool, stream));
+}
+
+CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) {
+  return as_driver(cudaDeviceGetMemPool(pool, device));
+}
+
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
+  return as_driver(cudaDeviceGetDefaultMemPool(pool, device));
+}
+
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+  return as_driver(cudaMemPoolGetAttribute(pool, static_cast<cudaMemPoolAttr>(attribute), value));
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+  return as_driver(cudaMemPoolSetAttribute(pool, static_cast<cudaMemPoolAttr>(attribute), value));
+}
+
 CUresult cuMemAllocHost(void** pointer, size_t bytes) { return as_driver(cudaMallocHost(pointer, bytes)); }
 
 CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) {
@@ -205,6 +235,42 @@ CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) {
 
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned flags) {
   return as_driver(cudaHostGetDevicePointer(reinterpret_cast<void**>(address), pointer, flags));
+}
+
+CUresult cuMemHostRegister(void* pointer, size_t bytes, unsigned flags) {
+  return as_driver(cudaHostRegister(pointer, bytes, flags));
+}
+
+CUresult cuMemHostUnregister(void* pointer) { return as_driver(cudaHostUnregister(pointer)); }
+
+CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* bytes, CUdeviceptr address) {
+  return as_driver(foreign_call([&] {
+    const exec::Allocation* const allocation = gpu().memory.holding(address);
+    require(allocation != nullptr, Status::not_found);
+    if (base != nullptr) *base = allocation->address;
+    if (bytes != nullptr) *bytes = allocation->bytes;
+  }));
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return as_driver(foreign_call([&] {
+    const exec::Allocation* const allocation = gpu().memory.holding(address);
+    require(allocation != nullptr && value != nullptr);
+    const auto give = [&](auto answer) { std::memcpy(value, &answer, sizeof answer); };
+    const bool is_managed = allocation->placement == exec::Placement::managed;
+    switch (attribute) {
+      case CU_POINTER_ATTRIBUTE_CONTEXT: return give(address_of(context_of(allocation->device)));
+      case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return give(allocation->is_on_host() && !is_managed ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+      case CU_POINTER_ATTRIBUTE_HOST_POINTER: require(allocation->is_on_host()); [[fallthrough]];
+      case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return give(address);
+      case CU_POINTER_ATTRIBUTE_IS_MANAGED: return give(is_managed ? 1U : 0U);
+      case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return give(allocation->device);
+      case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give(allocation->address);
+      case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give(allocation->bytes);
+      default: not_covered("this attribute of cuPointerGetAttribute");
+    }
+  }));
 }
 
 CUresult cuMemFree(CUdeviceptr address) { return as_driver(cudaFree(pointer_to(address))); }
@@ -245,6 +311,30 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return as_driver(cudaStreamCreateWithFlags(stream, flags));
 }
 
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return as_driver(cudaStreamCreateWithPriority(stream, flags, priority));
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
+  return as_driver(cudaStreamGetFlags(stream, flags));
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return as_driver(foreign_call([&] { out(context) = context_of(stream_at(stream).device); }));
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return as_driver(cudaStreamIsCapturing(stream, reinterpret_cast<cudaStreamCaptureStatus*>(status)));
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return as_driver(cudaThreadExchangeStreamCaptureMode(reinterpret_cast<cudaStreamCaptureMode*>(mode)));
+}
+
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
+  return as_driver(cudaStreamAddCallback(stream, std::bit_cast<cudaStreamCallback_t>(callback), data, flags));
+}
+
 CUresult cuStreamDestroy(CUstream stream) { return as_driver(cudaStreamDestroy(stream)); }
 
 CUresult cuStreamSynchronize(CUstream stream) { return as_driver(cudaStreamSynchronize(stream)); }
@@ -275,19 +365,6 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return as_driver(cudaEventElapsedTime(milliseconds, start, end));
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
-                                             unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* found) {
-  return api([&] {
-    const bool is_old = std::string_view(&out(name)) == "cuCtxCreate" && version < 13000;
-    out(function) = own_function(is_old ? "cuCtxCreate_v2" : name);
-    if (found != nullptr)
-      *found = *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
-    if (*function == nullptr) not_covered(name);
-  });
-}
+WARPFIT_EXPORT CUresult cuProfilerStart() { return CUDA_SUCCESS; }
 
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
-                                    cudaDriverEntryPointQueryResult* found) {
-  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, found);
-}
+WARPFIT_EXPORT CUresult cuProfilerStop() { return CUDA_SUCCESS; }

@@ -299,3 +299,21 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
   return api([&] { Handles<Executable>::destroy(executable); });
 }
+
+// Memory goes back as soon as it is freed, so none is only reserved.
+cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void* value) {
+  return api([&] {
+    require_device(device);
+    if (attribute != cudaGraphMemAttrUsedMemCurrent && attribute != cudaGraphMemAttrReservedMemCurrent)
+      not_covered("the most memory that graphs have held");
+    std::uint64_t& bytes = out(static_cast<std::uint64_t*>(value)) = 0;
+    for (const std::uint64_t address : gpu().held_by_graphs) {
+      if (const auto* const allocation = gpu().memory.holding(address); allocation->device == device)
+        bytes += allocation->bytes;
+    }
+  });
+}
+
+cudaError_t cudaDeviceGraphMemTrim(int device) {
+  return api([&] { require_device(device); });
+}

@@ -1,11 +1,11 @@
-// Code that a program loads itself, by the driver API or as a library of the runtime, and its launches.
-#include <algorithm>
+// Code that a program loads itself, by the driver API or as a library of the runtime.
 #include <set>
 
 #include "ptx/fatbin.hpp"
 #include "ptx/own_lines.hpp"
 #include "shims/cudart/driver.hpp"
 #include "shims/cudart/handles.hpp"
+#include "shims/cudart/python.hpp"
 
 using namespace warpfit;
 using namespace warpfit::cudart;
@@ -16,6 +16,11 @@ namespace {
 struct LoadedModule {
   std::set<std::string> names;
   bool is_unloaded = false;
+};
+
+// Its cubin is the PTX of its inputs, one after another.
+struct Link {
+  std::string ptx;
 };
 
 std::string ptx_of(const void* image) {
@@ -29,15 +34,34 @@ std::string ptx_of(const void* image) {
 }
 
 template <class Handle>
-void load_module(Handle* handle, const std::string& text) {
+void load_module(Handle* handle, const Image& image) {
   Handles<LoadedModule>::create(handle, {});
-  for (Context& context : gpu().contexts) context.modules.add_ptx(*handle, text);
+  for (Context& context : gpu().contexts) context.modules.add(*handle, image);
+}
+
+template <class Handle>
+void load_module_data(Handle* handle, const void* data) {
+  const Image* const source = source_of_cubin(&out(static_cast<const char*>(data)));
+  load_module(handle, source != nullptr ? *source : Image{.ptx = ptx_of(data)});
+}
+
+std::string ptx_in_file(const char* file) {
+  require(fs::is_regular_file(&out(file)), Status::file_not_found);
+  return ptx::with_own_lines(ptx_of(read_file(file).c_str()), fs::absolute(file));
 }
 
 template <class Handle>
 void load_module_file(Handle* handle, const char* file) {
-  require(fs::is_regular_file(&out(file)), Status::file_not_found);
-  load_module(handle, ptx::with_own_lines(ptx_of(read_file(file).c_str()), fs::absolute(file)));
+  load_module(handle, {.ptx = ptx_in_file(file)});
+}
+
+// Of the compiler's options, only the logs matter, which the program goes on to print.
+void clear_logs(unsigned count, const CUjit_option* options, void** values) {
+  for (unsigned index = 0; index < count; ++index) {
+    if ((options[index] == CU_JIT_INFO_LOG_BUFFER || options[index] == CU_JIT_ERROR_LOG_BUFFER) &&
+        values[index] != nullptr)
+      *static_cast<char*>(values[index]) = 0;
+  }
 }
 
 LoadedModule& module_at(const void* handle) {
@@ -46,6 +70,8 @@ LoadedModule& module_at(const void* handle) {
                   "load it first, and unload it later"};
   return Handles<LoadedModule>::at(handle);
 }
+
+const ptx::Linkage& linkage() { return gpu().context().modules.linkage(); }
 
 const ptx::Module& code_of(const void* handle) {
   module_at(handle);
@@ -56,10 +82,8 @@ const ptx::Module& code_of(const void* handle) {
 
 template <class Handle>
 void find_kernel(Handle* kernel, const void* handle, const char* name) {
-  const auto is_it = [&](const ptx::Function& function) {
-    return function.is_kernel && function.name == &out(name);
-  };
-  require(std::ranges::any_of(code_of(handle).functions, is_it), Status::not_found);
+  const ptx::Function* const entry = linkage().own_function(code_of(handle), &out(name));
+  require(entry != nullptr && entry->is_kernel, Status::not_found);
   const std::string& symbol = *module_at(handle).names.insert(name).first;
   for (Context& context : gpu().contexts) context.modules.add_kernel(handle, &symbol, name);
   out(kernel) = reinterpret_cast<Handle>(const_cast<std::string*>(&symbol));
@@ -67,60 +91,14 @@ void find_kernel(Handle* kernel, const void* handle, const char* name) {
 
 template <class Address>
 void find_variable(Address* address, std::size_t* bytes, const void* handle, const char* name) {
-  const auto is_it = [&](const ptx::Variable& variable) {
-    return variable.space != ptx::Space::shared && variable.name == &out(name);
-  };
-  require(std::ranges::any_of(code_of(handle).variables, is_it), Status::not_found);
+  const ptx::Variable* const declared = linkage().own_variable(code_of(handle), &out(name));
+  require(declared != nullptr && declared->space != ptx::Space::shared, Status::not_found);
   const std::string& symbol = *module_at(handle).names.insert(name).first;
   Modules& modules = gpu().context().modules;
   modules.add_variable(handle, &symbol, name, false);
   const exec::Allocation& variable = modules.variable(&symbol);
   if (address != nullptr) *address = std::bit_cast<Address>(variable.address);
   if (bytes != nullptr) *bytes = variable.bytes;
-}
-
-const std::vector<ptx::Parameter>& parameters_of(CUfunction function) {
-  return gpu().context().modules.kernel(function).program->kernel.parameters;
-}
-
-int attribute_in(const cudaFuncAttributes& all, CUfunction_attribute which) {
-  switch (which) {
-    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return all.maxThreadsPerBlock;
-    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return static_cast<int>(all.sharedSizeBytes);
-    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return static_cast<int>(all.constSizeBytes);
-    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return static_cast<int>(all.localSizeBytes);
-    case CU_FUNC_ATTRIBUTE_NUM_REGS: return all.numRegs;
-    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return all.ptxVersion;
-    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return all.binaryVersion;
-    case CU_FUNC_ATTRIBUTE_CACHE_MODE_CA: return all.cacheModeCA;
-    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return all.maxDynamicSharedSizeBytes;
-    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return all.preferredShmemCarveout;
-    case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return all.clusterDimMustBeSet;
-    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: return all.requiredClusterWidth;
-    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: return all.requiredClusterHeight;
-    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: return all.requiredClusterDepth;
-    case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: return all.nonPortableClusterSizeAllowed;
-    case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: return all.clusterSchedulingPolicyPreference;
-    default: throw Failure{Status::invalid_value};
-  }
-}
-
-// From the list that gives all arguments in one buffer.
-std::vector<void*> unpacked_arguments(CUfunction function, void** extra) {
-  std::byte* buffer = nullptr;
-  std::size_t bytes = 0;
-  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<std::byte*>(extra[1]);
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) bytes = out(static_cast<std::size_t*>(extra[1]));
-  }
-  std::vector<void*> arguments;
-  for (const ptx::Parameter& parameter : parameters_of(function)) {
-    if (buffer == nullptr || parameter.offset + parameter.variable->bytes > bytes)
-      throw Failure{Status::invalid_value, "its buffer is too small for the kernel's arguments",
-                    "align each argument as its type is"};
-    arguments.push_back(buffer + parameter.offset);
-  }
-  return arguments;
 }
 
 }  // namespace
@@ -130,22 +108,48 @@ CUresult cuModuleLoad(CUmodule* module, const char* file) {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  return as_driver(foreign_call([&] { load_module(module, ptx_of(image)); }));
+  return as_driver(foreign_call([&] { load_module_data(module, image); }));
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) {
   return cuModuleLoadData(module, image);
 }
 
-// Of the options, only the logs matter, which the program goes on to print.
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options,
                             void** values) {
-  for (unsigned index = 0; index < count; ++index) {
-    if ((options[index] == CU_JIT_INFO_LOG_BUFFER || options[index] == CU_JIT_ERROR_LOG_BUFFER) &&
-        values[index] != nullptr)
-      *static_cast<char*>(values[index]) = 0;
-  }
+  clear_logs(count, options, values);
   return cuModuleLoadData(module, image);
+}
+
+CUresult cuLinkCreate(unsigned count, CUjit_option* options, void** values, CUlinkState* state) {
+  clear_logs(count, options, values);
+  return as_driver(foreign_call([&] { Handles<Link>::create(state, {}); }));
+}
+
+CUresult cuLinkAddData(CUlinkState state, CUjitInputType /*type*/, void* data, size_t bytes,
+                       const char* /*name*/, unsigned /*count*/, CUjit_option* /*options*/,
+                       void** /*values*/) {
+  return as_driver(foreign_call([&] {
+    const std::string content(&out(static_cast<const char*>(data)), bytes);
+    Handles<Link>::at(state).ptx += ptx_of(content.c_str()) + '\n';
+  }));
+}
+
+CUresult cuLinkAddFile(CUlinkState state, CUjitInputType /*type*/, const char* file, unsigned /*count*/,
+                       CUjit_option* /*options*/, void** /*values*/) {
+  return as_driver(foreign_call([&] { Handles<Link>::at(state).ptx += ptx_in_file(file) + '\n'; }));
+}
+
+CUresult cuLinkComplete(CUlinkState state, void** cubin, size_t* bytes) {
+  return as_driver(foreign_call([&] {
+    std::string& ptx = Handles<Link>::at(state).ptx;
+    out(cubin) = ptx.data();
+    if (bytes != nullptr) *bytes = ptx.size() + 1;
+  }));
+}
+
+CUresult cuLinkDestroy(CUlinkState state) {
+  return as_driver(foreign_call([&] { Handles<Link>::destroy(state); }));
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -163,7 +167,7 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module,
 cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption* /*options*/,
                                 void** /*values*/, unsigned /*count*/, cudaLibraryOption* /*own_options*/,
                                 void** /*own_values*/, unsigned /*own_count*/) {
-  return api([&] { load_module(library, ptx_of(image)); });
+  return api([&] { load_module_data(library, image); });
 }
 
 cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* file, cudaJitOption* /*options*/,
@@ -184,69 +188,37 @@ cudaError_t cudaLibraryGetGlobal(void** address, size_t* bytes, cudaLibrary_t li
   return api([&] { find_variable(address, bytes, library, name); });
 }
 
+// A library is a module here, and its kernels are functions.
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*options*/,
+                           void** /*values*/, unsigned /*count*/, CUlibraryOption* /*own_options*/,
+                           void** /*own_values*/, unsigned /*own_count*/) {
+  return as_driver(foreign_call([&] { load_module_data(library, image); }));
+}
+
+CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* file, CUjit_option* /*options*/,
+                               void** /*values*/, unsigned /*count*/, CUlibraryOption* /*own_options*/,
+                               void** /*own_values*/, unsigned /*own_count*/) {
+  return as_driver(foreign_call([&] { load_module_file(library, file); }));
+}
+
+CUresult cuLibraryUnload(CUlibrary library) { return cuModuleUnload(reinterpret_cast<CUmodule>(library)); }
+
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
+  return as_driver(foreign_call([&] { out(module) = reinterpret_cast<CUmodule>(&module_at(library)); }));
+}
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+  return as_driver(foreign_call([&] { find_kernel(kernel, library, name); }));
+}
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
+  return as_driver(foreign_call([&] { find_variable(address, bytes, library, name); }));
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  return as_driver(cudaGetFuncBySymbol(function, kernel));
+}
+
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* stub) {
   return api([&] { out(function) = static_cast<cudaFunction_t>(const_cast<void*>(stub)); });
-}
-
-CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void** arguments, void** extra) {
-  static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
-  cudaLaunchConfig_t config{};
-  std::vector<void*> unpacked;
-  const cudaError_t error = foreign_call([&] {
-    const CUlaunchConfig& with = out(given);
-    config = {{with.gridDimX, with.gridDimY, with.gridDimZ},
-              {with.blockDimX, with.blockDimY, with.blockDimZ},
-              with.sharedMemBytes,
-              with.hStream,
-              reinterpret_cast<cudaLaunchAttribute*>(with.attrs),
-              with.numAttrs};
-    if (arguments != nullptr || extra == nullptr) return;
-    unpacked = unpacked_arguments(function, extra);
-    arguments = unpacked.data();
-  });
-  return as_driver(error != cudaSuccess ? error : cudaLaunchKernelExC(&config, function, arguments));
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void** arguments, void** extra) {
-  const CUlaunchConfig config{grid_x,  grid_y,       grid_z, block_x, block_y,
-                              block_z, shared_bytes, stream, nullptr, 0};
-  return cuLaunchKernelEx(&config, function, arguments, extra);
-}
-
-CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                   unsigned block_x, unsigned block_y, unsigned block_z,
-                                   unsigned shared_bytes, CUstream stream, void** arguments) {
-  return as_driver(cudaLaunchCooperativeKernel(function, {grid_x, grid_y, grid_z},
-                                               {block_x, block_y, block_z}, arguments, shared_bytes, stream));
-}
-
-CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  cudaFuncAttributes all{};
-  const cudaError_t error = cudaFuncGetAttributes(&all, function);
-  return as_driver(error != cudaSuccess ? error
-                                        : foreign_call([&] { out(value) = attribute_in(all, attribute); }));
-}
-
-CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
-  bool exists = false;
-  const cudaError_t error = foreign_call([&] {
-    const std::vector<ptx::Parameter>& parameters = parameters_of(function);
-    exists = index < parameters.size();
-    if (!exists) return;
-    out(offset) = parameters[index].offset;
-    if (bytes != nullptr) *bytes = parameters[index].variable->bytes;
-  });
-  // Programs count the parameters by asking until this fails, so that is no mistake to report.
-  return as_driver(error != cudaSuccess || exists ? error : cudaErrorInvalidValue);
-}
-
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return as_driver(cudaFuncSetAttribute(function, static_cast<cudaFuncAttribute>(attribute), value));
-}
-
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
-                                                     size_t shared_bytes) {
-  return as_driver(cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes));
 }

@@ -200,6 +200,9 @@ void graph_keeps_memory() {
   cudaGraphExec_t executable = nullptr;
   cudaGraphInstantiate(&executable, graph);
   EXPECT(cudaGraphLaunch(executable, stream) == cudaSuccess);
+  std::uint64_t held = 0;
+  EXPECT(cudaDeviceGraphMemTrim(0) == cudaSuccess);
+  EXPECT(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &held) == cudaSuccess && held >= 8);
   EXPECT(cudaGraphLaunch(executable, stream) == cudaErrorInvalidValue);
   cudaGraphExecDestroy(executable);
   cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagAutoFreeOnLaunch);

@@ -1,4 +1,4 @@
-// Compiles a kernel with NVRTC, and runs it by the driver API with so many threads. It passes on a GPU too.
+// Compiles a kernel with NVRTC, and runs it by the driver API with so many threads.
 #include <cuda.h>
 #include <nvrtc.h>
 
@@ -34,6 +34,35 @@ CUmodule compile(int capability, std::string& symbol) {
   CUmodule module = nullptr;
   assert(cuModuleLoadData(&module, code.data()) == CUDA_SUCCESS);
   return module;
+}
+
+// The kernel and the function that it calls come from two texts.
+int linked_answer(const std::string& answer) {
+  const std::string header = ".version 8.0\n.target sm_75\n.address_size 64\n";
+  std::string texts[] = {
+      header + ".visible .func (.param .b32 r) answer() { st.param.b32 [r], " + answer + "; ret; }",
+      header + R"(.visible .global .b32 result;
+        .extern .func (.param .b32 r) answer();
+        .visible .entry ask() { .reg .b32 x; .param .b32 r;
+          call (r), answer; ld.param.b32 x, [r]; st.global.b32 [result], x; ret; })"};
+  CUlinkState link = nullptr;
+  void* cubin = nullptr;
+  size_t bytes = 0;
+  cuLinkCreate(0, nullptr, nullptr, &link);
+  for (std::string& text : texts)
+    cuLinkAddData(link, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, "", 0, nullptr, nullptr);
+  cuLinkComplete(link, &cubin, &bytes);
+  CUmodule module = nullptr;
+  CUfunction ask = nullptr;
+  CUdeviceptr result = 0;
+  cuModuleLoadData(&module, cubin);
+  cuLinkDestroy(link);
+  cuModuleGetFunction(&ask, module, "ask");
+  cuModuleGetGlobal(&result, nullptr, module, "result");
+  cuLaunchKernel(ask, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+  int value = 0;
+  cuMemcpyDtoH(&value, result, sizeof value);
+  return value;
 }
 
 int main(int, char** words) {
@@ -83,6 +112,7 @@ int main(int, char** words) {
   int results[2] = {};
   cuMemcpyDtoH(results, given.data, sizeof results);
   assert(results[0] == 346 && results[1] == 323);
+  assert(linked_answer("7") == 7 && linked_answer("8") == 8);
   assert(cuMemFree(given.data) == CUDA_SUCCESS && cuModuleUnload(module) == CUDA_SUCCESS);
   assert(cuCtxPopCurrent(&current) == CUDA_SUCCESS && current == context);
 }

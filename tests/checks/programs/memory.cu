@@ -124,6 +124,23 @@ void short_grid(bool fixed) {
   expect(out + 999, 999);
 }
 
+__global__ void lower_half(int* out, int n, bool clears) {
+  const int row = blockIdx.y * blockDim.y + threadIdx.y;
+  for (int column = 0; column < n; ++column) {
+    if (column / 2 <= row / 2 || clears)
+      out[row * n + column] = column <= row;  // triangle warns unwritten-output
+  }
+}
+
+// What is written is a whole number of elements for each thread, but no grid that falls short leaves this.
+void triangle(bool fixed) {
+  std::vector<int> host(32 * 32);
+  int* out = unwritten<int>(32 * 32);
+  lower_half<<<dim3(1, 2), dim3(1, 16)>>>(out, 32, fixed);
+  cudaMemcpy(host.data(), out, 4096, cudaMemcpyDeviceToHost);  // triangle also
+  expect(out + 31, 0);
+}
+
 __global__ void total(const int* in, int* sum, int n, bool pads) {
   __shared__ int tile[64];
   if (threadIdx.x < n) tile[threadIdx.x] = in[threadIdx.x];  // short_copy finds uninitialized-read
@@ -211,5 +228,5 @@ int main(int, char** words) {
                           CASE(odd_vector),  CASE(signed_wrap),  CASE(unsigned_wrap), CASE(step_wraps),
                           CASE(short_grid),  CASE(unpadded),     CASE(short_copy),    CASE(no_zero),
                           CASE(in_header),   CASE(long_texture), CASE(no_texture),    CASE(no_texels),
-                          CASE(off_surface), CASE(one_texel)});
+                          CASE(off_surface), CASE(one_texel),    CASE(triangle)});
 }

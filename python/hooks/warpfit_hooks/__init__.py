@@ -1,0 +1,73 @@
+"""Connects PyTorch, Triton and Numba to the virtual GPU, each as the script imports it."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType, TracebackType
+
+from . import shim
+
+# The module that connects each, and the version that it is tested with.
+HOOKS = {
+    "torch": ("for_torch", "PyTorch 2.16"),
+    "torch.utils.cpp_extension": ("for_extensions", "PyTorch 2.16"),
+    "triton": ("for_triton", "Triton 3.9"),
+    "numba.cuda": ("for_numba", "numba-cuda 0.30"),
+}
+# These would run kernels unseen. They are read as the package loads.
+SIMULATORS = {"numba": "NUMBA_ENABLE_CUDASIM", "triton": "TRITON_INTERPRET"}
+
+
+def connect(name: str) -> None:
+    hook, tested = HOOKS[name]
+    try:
+        importlib.import_module(f"{__name__}.{hook}").connect()
+    except (AttributeError, ImportError) as error:
+        problem = f"this {name} lacks a hook that warpfit needs ({error}); install {tested}"
+        shim.add_problem(problem)
+        raise RuntimeError(problem) from error
+
+
+class ImportWatcher:
+    def __init__(self) -> None:
+        self.finding: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name in SIMULATORS:
+            os.environ[SIMULATORS[name]] = "0"
+        if name not in HOOKS or name in self.finding:
+            return None
+        self.finding.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.finding.remove(name)
+        if spec is None or spec.loader is None:
+            return spec
+        run = spec.loader.exec_module
+
+        def run_and_connect(module: ModuleType) -> None:
+            run(module)
+            connect(name)
+
+        spec.loader.exec_module = run_and_connect  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    sys.meta_path.insert(0, ImportWatcher())
+    print_exception = sys.excepthook
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        print_exception(kind, error, trace)
+        if isinstance(error, ModuleNotFoundError):
+            shim.add_problem(f"the script needs the module {error.name}; install it for {sys.executable}")
+        elif not isinstance(error, KeyboardInterrupt):
+            first_line = str(error).strip().partition("\n")[0].rstrip(".")
+            shim.add_problem(f"the script raised {kind.__name__}: {first_line}")
+
+    sys.excepthook = report

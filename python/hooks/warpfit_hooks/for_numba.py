@@ -1,0 +1,63 @@
+"""Numba compiles and launches as on a GPU. This gives the shim the PTX of each cubin, and the arrays' names."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from numba.cuda import as_cuda_array, dispatcher
+from numba.cuda.cudadrv import driver
+
+from . import shim
+from .wrapping import wrap
+
+# Numba takes it from a library with no PTX.
+GRID_BARRIER = (shim.HOOKS / "warpfit_hooks/grid_barrier.ptx").read_bytes()
+
+launch_in_hand = threading.local()
+
+
+def compile_with_lines(compile_kernel: Callable[..., None], *arguments: Any, **named: Any) -> None:
+    # With link-time optimisation, the files that a kernel links would have no PTX.
+    compile_kernel(*arguments, **{**named, "lineinfo": not named.get("debug"), "lto": False})
+
+
+def link_with_ptx(complete: Callable[..., Any], linker: Any) -> Any:
+    """The kernel's own PTX comes first. A call into what has none is reported as it is made."""
+    texts = [bytes(code.code).rstrip(b"\0") for code in linker._object_codes if code.code_type == "ptx"]
+    if any(b"cudaCGSynchronize" in text for text in texts):
+        texts.append(GRID_BARRIER)
+    cubin = complete(linker)
+    if texts:
+        shim.add_cubin(bytes(cubin.code), b"\n".join(texts), shim.NUMBA)
+    return cubin
+
+
+def launch_with_names(launch: Callable[..., None], kernel: Any, *arguments: Any, **named: Any) -> None:
+    shim.forget_names()
+    launch_in_hand.names = dict(zip(map(id, arguments[0]), inspect.signature(kernel.py_func).parameters))
+    launch(kernel, *arguments, **named)
+
+
+def prepare_with_name(
+    prepare: Callable[..., None], kernel: Any, kind: Any, value: Any, stream: Any, after: Any, words: list[Any]
+) -> None:
+    first, name = len(words), launch_in_hand.names.get(id(value))
+    if getattr(value, "is_cuda", False):
+        # Numba would read a tensor's address in C++, where it is the host's.
+        value = as_cuda_array(value)
+    prepare(kernel, kind, value, stream, after, words)
+    if name and hasattr(kind, "ndim"):
+        element_bytes, address, *shape = words[first + 3 : first + 5 + kind.ndim]
+        shim.name_array(name, int(address), str(kind.dtype), element_bytes, shape)
+
+
+def connect() -> None:
+    wrap(dispatcher._Kernel, "__init__", compile_with_lines)
+    wrap(driver._Linker, "complete", link_with_ptx)
+    wrap(dispatcher._Kernel, "launch", launch_with_names)
+    wrap(dispatcher._Kernel, "_prepare_args", prepare_with_name)
+    # Its cache holds cubins alone.
+    wrap(dispatcher.CUDADispatcher, "enable_caching", lambda *_: None)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/finding.hpp"
+
+namespace warpfit {
+
+// What a kernel is written in. Reports speak in its terms.
+enum class Dialect : std::uint8_t { cuda, triton, numba };
+
+// As the user would write it: "<<<4, 256>>>", "[4, 256]", or "[(4,)](num_warps=8)".
+std::string to_string(const Shape& shape, Dialect dialect);
+
+// Gives a kernel's finding the fix that its dialect has.
+void reword(Finding& finding, Dialect dialect);
+// The same for a finding of a Python script's own calls.
+void reword_for_python(Finding& finding);
+
+}  // namespace warpfit

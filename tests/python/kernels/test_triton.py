@@ -1,0 +1,129 @@
+import pytest
+import torch
+import triton
+import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+
+@triton.jit
+def double(x, y, n, BLOCK: tl.constexpr, MASKS_STORE: tl.constexpr = True):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    doubled = 2 * tl.load(x + i, mask=i < n)
+    tl.store(y + i, doubled, mask=i < n if MASKS_STORE else None)
+
+
+def test_a_masked_kernel_is_clean():
+    x = torch.randn(1000, device="cuda")
+    y = torch.empty_like(x)
+    double[(4,)](x, y, 1000, BLOCK=256)
+    assert torch.equal(y, 2 * x)
+
+
+def test_a_missing_mask_is_found(found):
+    x = torch.ones(10, 100).cuda()
+    double[(4,)](x, y=torch.empty_like(x), n=1000, BLOCK=256, MASKS_STORE=False)
+    found("out-of-bounds", "tl.store", "program 3 writes past the 1000 floats of `y`, of shape (10, 100)", "mask")
+
+
+def test_an_empty_tensor_is_unwritten(found):
+    double[(1,)](torch.empty(64, device="cuda"), torch.empty(64, device="cuda"), 64, BLOCK=64)
+    found("uninitialized-read", "tl.load", "element 0 of `x`", "torch.empty")
+
+
+def test_a_tensor_on_the_host_is_refused():
+    with pytest.raises(ValueError, match="cpu tensor"):
+        double[(1,)](torch.ones(64), torch.ones(64), 64, BLOCK=64)
+
+
+@triton.jit
+def total(x, result, IS_ATOMIC: tl.constexpr):
+    own = tl.sum(tl.load(x + tl.program_id(0) * 256 + tl.arange(0, 256)))
+    if IS_ATOMIC:
+        tl.atomic_add(result, own)
+    else:
+        tl.store(result, tl.load(result) + own)
+
+
+def test_programs_that_share_a_sum_race(found):
+    x, result = torch.ones(1024, device="cuda"), torch.zeros((), device="cuda")
+    total[(4,)](x, result, True)
+    assert result.item() == 1024
+    total[(4,)](x, result, False)
+    found("race", "tl.store(result", "and program 0 writes it", "program id")
+
+
+@triton.autotune([triton.Config({"K": 32}, num_stages=3), triton.Config({"K": 64}, num_stages=1)], key=["n"])
+@triton.jit
+def product(a, b, c, n, K: tl.constexpr):
+    rows = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None]
+    columns = tl.program_id(1) * 64 + tl.arange(0, 64)[None, :]
+    sums = tl.zeros((64, 64), tl.float32)
+    for start in range(0, n, K):
+        k = start + tl.arange(0, K)
+        sums = tl.dot(tl.load(a + rows * n + k[None, :]), tl.load(b + k[:, None] * n + columns), sums)
+    tl.store(c + rows * n + columns, sums)
+
+
+def test_a_tuned_product_runs_on_tensor_cores():
+    a, b = torch.randint(-4, 5, (2, 128, 128), device="cuda", dtype=torch.float16)
+    c = torch.empty(128, 128, device="cuda")
+    product[(2, 2)](a, b, c, 128)
+    assert torch.equal(c, a.float() @ b.float())
+    assert len(product.configs_timings) == 2
+
+
+@triton.jit
+def add_one(source, target):
+    corner = [tl.program_id(0) * 32, 0]
+    target.store(corner, source.load(corner) + 1)
+
+
+def test_tensor_descriptors_reach_their_tensors():
+    x = torch.randn(100, 32, device="cuda")
+    y = torch.empty_like(x)
+    add_one[(4,)](TensorDescriptor.from_tensor(x, [32, 32]), TensorDescriptor.from_tensor(y, [32, 32]))
+    assert torch.equal(y, x + 1)
+
+
+def doubled(x):
+    y = torch.empty(x.shape, device=x.device)
+    double[(1,)](x.contiguous(), y, x.numel(), BLOCK=64)
+    return y
+
+
+class Double(torch.autograd.Function):
+    forward = backward = staticmethod(lambda context, x: doubled(x))
+
+
+def test_kernels_run_in_a_backward_pass():
+    x = torch.randn(50, requires_grad=True)
+    Double.apply(x.cuda())[:10].cpu().sum().backward()
+    assert not x.grad.is_cuda
+    assert x.grad.tolist() == [2] * 10 + [0] * 40
+
+
+def test_kernels_run_in_an_operator_of_the_script():
+    @torch.library.custom_op("tests::double", mutates_args=(), device_types="cuda")
+    def operator(x: torch.Tensor) -> torch.Tensor:
+        return doubled(x)
+
+    operator.register_autograd(lambda context, gradient: operator(gradient))
+    x = torch.ones(8, device="cuda", requires_grad=True)
+    y = operator(x)
+    y.sum().backward()
+    assert y.tolist() == x.grad.tolist() == [2] * 8
+
+
+def test_a_side_stream_must_be_waited_for(found):
+    x = torch.ones(64, device="cuda")
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        waited_for = doubled(x)
+        event = side.record_event()
+        forgotten = doubled(x)
+    event.wait()
+    waited_for.sum()
+    forgotten.sum()
+    torch.cuda.synchronize()
+    found("stream-race", "forgotten.sum()", "wait_stream")
