@@ -1,5 +1,5 @@
 #include "exec/arithmetic.hpp"
-#include "exec/floats.hpp"
+#include "exec/halves.hpp"
 
 namespace warpfit::exec {
 namespace {
@@ -135,6 +135,14 @@ Compute decode_native(const Op& op) {
   return nullptr;
 }
 
+template <class Format>
+Compute decode_narrowing(const Op& op) {
+  return op.mode.type.is_pair
+             ? vectorised(op,
+                          [](Mode, float a, float b) { return Format::write(a) << 16 | Format::write(b); })
+             : vectorised(op, [](Mode, float a) { return Format::write(a); });
+}
+
 }  // namespace
 
 Compute decode_conversion(Op& op) {
@@ -166,7 +174,13 @@ Compute decode_conversion(Op& op) {
     });
   if (from.kind == ptx::Kind::bfloat && to == ptx::Type{ptx::Kind::ieee, 32} && !op.mode.flushes)
     return vectorised(op, [](Mode, U32 a) { return a << 16; });
-  return convert;
+  Compute quick = nullptr;
+  if (spelling.text == "cvt.f32.f16")
+    quick = vectorised(op, [](Mode, U32 a) { return canonical(Half::read(a)); });
+  if (from == ptx::Type{ptx::Kind::ieee, 32} && to.is_float() && to.bits == 16 && op.mode.choice == plain &&
+      has_no_modifier(op.mode))
+    quick = to.kind == ptx::Kind::bfloat ? decode_narrowing<Bfloat>(op) : decode_narrowing<Half>(op);
+  return quick != nullptr ? quick : convert;
 }
 
 }  // namespace warpfit::exec

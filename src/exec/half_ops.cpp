@@ -1,7 +1,7 @@
 #include "exec/arithmetic.hpp"
-#include "exec/floats.hpp"
+#include "exec/halves.hpp"
 
-// f16 and bf16, alone and in pairs. Each is computed as a double and rounded once.
+// f16 and bf16, alone and in pairs. Each result is that of exact arithmetic, rounded once.
 namespace warpfit::exec {
 namespace {
 
@@ -11,12 +11,15 @@ constexpr std::array<std::string_view, 10> names{"add", "sub", "mul", "fma", "ne
 constexpr std::array<std::size_t, 10> inputs{2, 2, 2, 3, 1, 1, 2, 2, 1, 1};
 
 // Rounds to odd, which a second rounding cannot tell from the exact sum.
-double sticky_sum(double a, double b) {
-  const double sum = a + b;
-  const double from_b = sum - a;
-  const double lost = (a - (sum - from_b)) + (b - from_b);
-  if (!std::isfinite(sum) || lost == 0 || std::bit_cast<U64>(sum) % 2 == 1) return sum;
-  return std::nextafter(sum, lost > 0 ? HUGE_VAL : -HUGE_VAL);
+template <class T>
+T sticky_sum(T a, T b) {
+  const T sum = a + b;
+  const T from_b = sum - a;
+  const T lost = (a - (sum - from_b)) + (b - from_b);
+  // What is lost is NaN where the sum is not finite.
+  const bool is_inexact = lost < 0 || lost > 0;
+  const WordOf<T> towards_zero = to_word(sum) - ((lost < 0) != (sum < 0) ? 1 : 0);
+  return is_inexact ? std::bit_cast<T>(towards_zero | 1) : sum;
 }
 
 double evaluate(Mode mode, const std::array<double, 3>& in) {
@@ -47,6 +50,34 @@ void compute_halves(const Op& op, const Frame& frame) {
   }
 }
 
+// A float has over twice their precision, so rounding a sum or a product twice changes nothing.
+template <class Format, bool IsPair>
+Compute decode_in_floats(const Op& op) {
+  static constexpr auto each = [](const auto& compute, auto... words) {
+    const U32 low = Format::write(compute(Format::read(words)...));
+    return IsPair ? low | Format::write(compute(Format::read(words >> 16)...)) << 16 : low;
+  };
+  switch (op.mode.choice) {
+    case add: return vectorised(op, [](Mode, U32 a, U32 b) { return each(std::plus(), a, b); });
+    case sub: return vectorised(op, [](Mode, U32 a, U32 b) { return each(std::minus(), a, b); });
+    case mul: return vectorised(op, [](Mode, U32 a, U32 b) { return each(std::multiplies(), a, b); });
+    default: break;
+  }
+  // A product of bfloats may leave a float's range.
+  if constexpr (std::is_same_v<Format, Half>) {
+    if (op.mode.choice == fma)
+      return vectorised(op, [](Mode, U32 a, U32 b, U32 c) {
+        return each([](float x, float y, float z) { return sticky_sum(x * y, z); }, a, b, c);
+      });
+  }
+  return nullptr;
+}
+
+template <class Format>
+Compute decode_in_floats(const Op& op) {
+  return op.mode.type.is_pair ? decode_in_floats<Format, true>(op) : decode_in_floats<Format, false>(op);
+}
+
 }  // namespace
 
 Compute decode_half(Op& op) {
@@ -58,7 +89,10 @@ Compute decode_half(Op& op) {
     return nullptr;
   op.mode.choice = operation;
   op.mode.variant = extreme_flags(spelling);
-  return compute_halves;
+  const Compute quick = !has_no_modifier(op.mode)                ? nullptr
+                        : op.mode.type.kind == ptx::Kind::bfloat ? decode_in_floats<Bfloat>(op)
+                                                                 : decode_in_floats<Half>(op);
+  return quick != nullptr ? quick : compute_halves;
 }
 
 }  // namespace warpfit::exec
