@@ -57,6 +57,7 @@ void deallocate(exec::Allocation& allocation) {
   state.pooled.erase(allocation.address);
   state.held_by_graphs.erase(allocation.address);
   state.lent.erase(allocation.address);
+  state.borrowed.forget(allocation);
   state.fresh.erase(&allocation);
   state.nans.erase(allocation.serial);
   state.log.forget(allocation);

@@ -7,6 +7,7 @@
 #include "analysis/checks/precedents.hpp"
 #include "analysis/checks/restrict_overlap.hpp"
 #include "trace/repeated_calls.hpp"
+#include "vgpu/borrowed.hpp"
 #include "vgpu/failed_calls.hpp"
 #include "vgpu/launch_log.hpp"
 #include "vgpu/launch_progress.hpp"
@@ -61,6 +62,7 @@ struct VirtualGpu {
   TraceWriter writer;
   LaunchLog log;
   exec::Memory memory;
+  Borrowed borrowed;
   std::deque<Context> contexts;
   Snapshots snapshots;
   Sampling sampling{request.budget};

@@ -19,9 +19,10 @@ void CallMemory::require_written(const char* name, const exec::Allocation& alloc
               "fill it first; cuBLAS reads a result too, unless beta is 0", site_});
 }
 
-std::byte* CallMemory::take(const char* name, const std::string& sizes, const Box& box, const Extent& extent,
+std::byte* CallMemory::take(const char* name, const std::string& sizes, Box box, const Extent& extent,
                             Use use) {
   if (extent.is_empty()) return nullptr;
+  box.address = gpu().borrowed.on_device(box.address);
   exec::Allocation* const allocation = gpu().memory.near(box.address);
   const bool is_on_device = ptx::slot_of(box.address) >= ptx::first_device_slot;
   const auto refuse = [&](const std::string& fault, const std::string& fix) {

@@ -14,7 +14,7 @@ class CallMemory {
 
   // `name` is that of the parameter, and `sizes` says which others give the extent. Null where it cannot be
   // had.
-  std::byte* take(const char* name, const std::string& sizes, const Box& box, const Extent& extent, Use use);
+  std::byte* take(const char* name, const std::string& sizes, Box box, const Extent& extent, Use use);
   // Then the call must compute nothing more.
   bool has_failed() const { return has_failed_; }
   // For a result that goes straight to the host.

@@ -105,6 +105,7 @@ void require_usable(const Stream& stream) {
 
 void submit(Stream& stream, Command command) {
   StreamCapture* const capture = stream.capturing();
+  gpu().borrowed.translate(command.operation);
   validate(command, capture != nullptr);
   require_usable(stream);
   if (capture == nullptr) return enqueue(stream, std::move(command));

@@ -46,7 +46,7 @@ def prepare_with_name(
 ) -> None:
     first, name = len(words), launch_in_hand.names.get(id(value))
     if getattr(value, "is_cuda", False):
-        # Numba would read a tensor's address in C++, where it is the host's.
+        # Numba would ask for a tensor's device in C++, where it is the CPU.
         value = as_cuda_array(value)
     prepare(kernel, kind, value, stream, after, words)
     if name and hasattr(kind, "ndim"):

@@ -12,7 +12,7 @@ from torch import Tag, Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import shim, torch_cuda
-from .torch_devices import Devices, placement
+from .torch_devices import Devices, placement, placing
 from .torch_storage import address_of, buffer_of, put_on_device, storage_of, tensors_in
 
 READS, WRITES, UPDATES, MAY_WRITE = range(4)
@@ -27,6 +27,8 @@ FILLS = {"fill_", "zero_", "uniform_", "normal_", "random_", "bernoulli_", "expo
 USE_EVERY_VALUE = {"mm", "bmm", "mv", "dot", "equal", "allclose", "_softmax", "_local_scalar_dense"}
 # They are pointwise, but their very job is to pass values over.
 SELECTS = {"where", "masked_fill", "masked_fill_"}
+
+built_operators: set[str] = set()
 
 
 class Operand(ctypes.Structure):
@@ -127,9 +129,10 @@ def run(operation: Any, given: Any, named: Any) -> Any:
     return result
 
 
-def is_written_in_python(operation: Any) -> bool:
+def runs_on_shim(operation: Any) -> bool:
+    """Whether it is written in Python, or was built for the shim."""
     name = operation.name().replace("::", "/")
-    return any(f"{name}/{key}" in torch.library._impls for key in ("CUDA", "CompositeExplicitAutograd"))
+    return operation.name() in built_operators or any(f"{name}/{key}" in torch.library._impls for key in ("CUDA", "CompositeExplicitAutograd"))
 
 
 class Operations(TorchDispatchMode):
@@ -143,8 +146,8 @@ class Operations(TorchDispatchMode):
         if operation.namespace in PYTORCHS_OWN or not any(map(buffer_of, tensors_in([given, named]))):
             with torch._C.DisableTorchFunction():
                 return run(operation, given, named)
-        if not is_written_in_python(operation):
+        if not runs_on_shim(operation):
             raise shim.unsupported(f"the compiled operator {operation}")
         # It may launch kernels.
-        with self, Devices():
+        with self, Devices(), placing(True, False):
             return operation.redispatch(torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA), *given, **named)

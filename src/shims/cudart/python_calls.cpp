@@ -79,6 +79,8 @@ WARPFIT_EXPORT void warpfit_find_lines_with(int (*finder)(char*, std::size_t)) {
   find_lines_with(finder != nullptr ? python_line : nullptr);
 }
 
+WARPFIT_EXPORT int warpfit_is_checking() { return gpu().request.checks ? 1 : 0; }
+
 WARPFIT_EXPORT cudaError_t warpfit_add_problem(const char* problem) {
   if (gpu().is_forked()) return cudaSuccess;
   // It is told also after a kernel has failed.
@@ -110,7 +112,11 @@ WARPFIT_EXPORT cudaError_t warpfit_name_array(const char* name, std::uint64_t ad
 
 // The storage of a tensor becomes a buffer on the device, of which nothing is written yet.
 WARPFIT_EXPORT cudaError_t warpfit_borrow(std::uint64_t* address, std::byte* data, std::size_t bytes) {
-  return foreign_call([&] { out(address) = gpu().memory.borrow(data, bytes).address; });
+  return foreign_call([&] {
+    const exec::Allocation& allocation = gpu().memory.borrow(data, bytes);
+    gpu().borrowed.add(allocation);
+    out(address) = allocation.address;
+  });
 }
 
 // PyTorch's allocator waits for nothing when it frees.

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 from numba import cuda
-from torch.utils.cpp_extension import load
 from warpfit.pytest_plugin import take_news
 
 
@@ -122,7 +121,6 @@ def test_numba_takes_a_tensor(found):
     [
         (torch.cuda.CUDAGraph, "CUDA graph"),
         (lambda: torch.ones(1, device="cuda:1"), "second GPU"),
-        (lambda: load("mine", ["mine.cu"]), "CUDA extension mine"),
     ],
 )
 def test_what_cannot_run_is_named_though_the_script_catches_it(use, name):
