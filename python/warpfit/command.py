@@ -36,7 +36,9 @@ def run(job: str, target: str | os.PathLike[str], arguments: Sequence[str], opti
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if not page.exists():
             raise Error(done.stderr.strip())
-        return Report.from_json(json.loads(done.stdout), done.returncode, done.stderr, page.read_text("utf-8"))
+        return Report.from_json(
+            json.loads(done.stdout), done.returncode, done.stderr, page.read_text("utf-8")
+        )
 
 
 def check(target: str | os.PathLike[str], *arguments: str, options: Sequence[str] = ()) -> Report:

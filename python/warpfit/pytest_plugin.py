@@ -14,7 +14,9 @@ from .command import executable
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("warpfit")
-    group.addoption("--warpfit", action="store_true", help="run GPU code on the CPU, and fail a test on its errors")
+    group.addoption(
+        "--warpfit", action="store_true", help="run GPU code on the CPU, and fail a test on its errors"
+    )
     group.addoption(
         "--warpfit-option",
         action="append",
@@ -35,9 +37,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if not given.warpfit or is_under_warpfit():
         return
     tests = [sys.executable, "-m", "pytest", *early_config.invocation_params.args]
-    early_config.pluginmanager.get_plugin("capturemanager").suspend_global_capture(in_=True)
+    if capture := early_config.pluginmanager.get_plugin("capturemanager"):
+        capture.suspend_global_capture(in_=True)
     exit_code = subprocess.call([executable(), "check", *given.warpfit_option, "--", *tests])
-    sys.exit({0: pytest.ExitCode.OK, 2: pytest.ExitCode.USAGE_ERROR}.get(exit_code, pytest.ExitCode.TESTS_FAILED))
+    sys.exit(
+        {0: pytest.ExitCode.OK, 2: pytest.ExitCode.USAGE_ERROR}.get(exit_code, pytest.ExitCode.TESTS_FAILED)
+    )
 
 
 def take_news() -> str:

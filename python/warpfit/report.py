@@ -18,7 +18,9 @@ class Finding:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Finding:
-        return cls(data["id"], data["severity"], data["message"], data["fix"], data.get("file"), data.get("line"))
+        return cls(
+            data["id"], data["severity"], data["message"], data["fix"], data.get("file"), data.get("line")
+        )
 
 
 @dataclass(frozen=True)

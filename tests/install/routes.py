@@ -37,6 +37,17 @@ def use_command(warpfit: Path) -> None:
     )
 
 
+def use_python(bin_folder: Path) -> None:
+    run(bin_folder / "pip", "install", "numba-cuda[cu13]==0.30.*", "pytest")
+    Path("test_k.py").write_text(
+        "from numba import cuda\n@cuda.jit\ndef k(x): x[cuda.grid(1)] = 1\n"
+        "def test_k(): k[1, 9](cuda.device_array(8))\n"
+    )
+    assert "test_k.py:3: error" in run(bin_folder / "pytest", "--warpfit", "test_k.py", expect=1)
+    script = "import warpfit; print(warpfit.check('test_k.py').problems)"
+    assert "launched no kernel" in run(bin_folder / "python", "-c", script)
+
+
 def use_package(warpfit: Path, nvcc: str, generator: str) -> None:
     prefix = run(warpfit, "--prefix").strip()
     assert Path(prefix).is_relative_to(Path.cwd()), prefix
@@ -90,6 +101,8 @@ def main() -> None:
                 "another nvcc was used"
             )
         use_package(warpfit, given.nvcc, "Ninja" if given.route == "cmake" else "Unix Makefiles")
+        if given.route != "cmake":
+            use_python(warpfit.parent)
 
 
 if __name__ == "__main__":

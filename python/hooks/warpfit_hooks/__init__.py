@@ -68,6 +68,6 @@ def install() -> None:
             shim.add_problem(f"the script needs the module {error.name}; install it for {sys.executable}")
         elif not isinstance(error, KeyboardInterrupt):
             first_line = str(error).strip().partition("\n")[0].rstrip(".")
-            shim.add_problem(f"the script raised {kind.__name__}: {first_line}")
+            shim.add_problem(f"the script raised {kind.__name__}{': ' if first_line else ''}{first_line}")
 
     sys.excepthook = report

@@ -58,7 +58,9 @@ def build_for_shim(build: Callable[..., Any], *arguments: Any, **named: Any) -> 
     if not any(map(cpp_extension._is_cuda_file, given["sources"])):
         return build(**given)
     # Apart from the build for a GPU.
-    directory = Path(given["build_directory"]) / ("warpfit-check" if shim.library.warpfit_is_checking() else "warpfit")
+    directory = Path(given["build_directory"]) / (
+        "warpfit-check" if shim.library.warpfit_is_checking() else "warpfit"
+    )
     for header in REPLACED_HEADERS:
         (directory / header).parent.mkdir(parents=True, exist_ok=True)
         if not (directory / header).exists():
@@ -95,4 +97,8 @@ def connect() -> None:
     cpp_extension.CUDA_HOME = cpp_extension.CUDA_HOME or cpp_extension._find_cuda_home()
     wrap(cpp_extension, "_jit_compile", build_for_shim)
     wrap(cpp_extension, "_import_module_from_library", load_library)
-    wrap(cpp_extension, "_prepare_ldflags", lambda prepare, flags, with_cuda, *rest: prepare(flags, False, *rest))
+    wrap(
+        cpp_extension,
+        "_prepare_ldflags",
+        lambda prepare, flags, with_cuda, *rest: prepare(flags, False, *rest),
+    )

@@ -27,7 +27,7 @@ def compile_with_lines(compile_kernel: Callable[..., None], *arguments: Any, **n
 def link_with_ptx(complete: Callable[..., Any], linker: Any) -> Any:
     """The kernel's own PTX comes first. A call into what has none is reported as it is made."""
     texts = [bytes(code.code).rstrip(b"\0") for code in linker._object_codes if code.code_type == "ptx"]
-    if any(b"cudaCGSynchronize" in text for text in texts):
+    if any(b"cudaCGGetIntrinsicHandle" in text for text in texts):
         texts.append(GRID_BARRIER)
     cubin = complete(linker)
     if texts:
@@ -42,7 +42,13 @@ def launch_with_names(launch: Callable[..., None], kernel: Any, *arguments: Any,
 
 
 def prepare_with_name(
-    prepare: Callable[..., None], kernel: Any, kind: Any, value: Any, stream: Any, after: Any, words: list[Any]
+    prepare: Callable[..., None],
+    kernel: Any,
+    kind: Any,
+    value: Any,
+    stream: Any,
+    after: Any,
+    words: list[Any],
 ) -> None:
     first, name = len(words), launch_in_hand.names.get(id(value))
     if getattr(value, "is_cuda", False):

@@ -13,7 +13,17 @@ from pathlib import Path
 from types import FrameType
 
 HOOKS = Path(__file__).parents[1]
-FOREIGN = {"torch", "triton", "numba", "numba_cuda", "cuda", __package__, "contextlib", "weakref", "functools"}
+FOREIGN = {
+    "torch",
+    "triton",
+    "numba",
+    "numba_cuda",
+    "cuda",
+    __package__,
+    "contextlib",
+    "weakref",
+    "functools",
+}
 ELEMENTS = {"float32": "float", "float64": "double", "int32": "int"}
 TRITON, NUMBA = 1, 2
 
@@ -50,7 +60,9 @@ def name_array(name: str, address: int, element: str, element_bytes: int, shape:
     """For the findings of this thread's next launch."""
     element = ELEMENTS.get(element, element)
     axes = str(tuple(shape)) if len(shape) > 1 else ""
-    library.warpfit_name_array(name.encode(), c_uint64(address), element.encode(), element_bytes, axes.encode())
+    library.warpfit_name_array(
+        name.encode(), c_uint64(address), element.encode(), element_bytes, axes.encode()
+    )
 
 
 @functools.cache

@@ -42,7 +42,7 @@ class Stream:
     def __hash__(self) -> int:
         return self.cuda_stream
 
-    def __enter__(self) -> Stream:
+    def __enter__(self) -> Any:
         streams.stack.append(self)
         return self
 
@@ -154,7 +154,7 @@ def refuse_graph(*_: object, **named: object) -> None:
 
 
 def connect() -> None:
-    torch.Generator = Generator  # type: ignore[misc]
+    torch.Generator = Generator
     answers: dict[str, Any] = {
         "is_available": lambda: True,
         "is_bf16_supported": lambda *_, **named: properties().major >= 8,
@@ -186,4 +186,4 @@ def connect() -> None:
         answers[name] = lambda device=None: None
     vars(torch.cuda).update(answers)
     # Triton asks this for the stream.
-    torch._C._cuda_getCurrentRawStream = lambda device: current_stream().cuda_stream  # type: ignore[assignment]
+    torch._C._cuda_getCurrentRawStream = lambda device: current_stream().cuda_stream

@@ -39,7 +39,7 @@ def placing(on_device: bool, is_given: bool) -> Iterator[None]:
 def is_gpu(device: object) -> bool:
     if isinstance(device, int):
         device = torch.device("cuda", device)
-    chosen = torch.device(device)  # type: ignore[arg-type]
+    chosen = torch.device(device)
     if chosen.type == "cuda" and chosen.index:
         raise shim.unsupported("a second GPU in PyTorch")
     return chosen.type == "cuda"
@@ -54,7 +54,7 @@ class Transfer(torch.autograd.Function):
             return tensor.clone()
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> Tensor:
         return Transfer.apply(gradient)
 
 
@@ -103,10 +103,10 @@ MOVES: dict[object, Callable[..., Tensor]] = {
 
 # These are for one on the device.
 ANSWERS: dict[object, Callable[..., object]] = {
-    Tensor.device.__get__: lambda tensor: GPU,  # type: ignore[attr-defined]
-    Tensor.is_cuda.__get__: lambda tensor: True,  # type: ignore[attr-defined]
-    Tensor.is_cpu.__get__: lambda tensor: False,  # type: ignore[attr-defined]
-    Tensor.__cuda_array_interface__.__get__: array_interface,  # type: ignore[attr-defined]
+    Tensor.device.__get__: lambda tensor: GPU,
+    Tensor.is_cuda.__get__: lambda tensor: True,
+    Tensor.is_cpu.__get__: lambda tensor: False,
+    Tensor.__cuda_array_interface__.__get__: array_interface,
     Tensor.get_device: lambda tensor: 0,
     Tensor.data_ptr: address_of,
     Tensor.record_stream: lambda tensor, stream: None,

@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import shim, torch_cuda
 from .torch_devices import Devices, placement, placing
+from .torch_precision import run_as_on_gpu
 from .torch_storage import address_of, buffer_of, put_on_device, storage_of, tensors_in
 
 READS, WRITES, UPDATES, MAY_WRITE = range(4)
@@ -88,12 +89,18 @@ def declare(operation: Any, arguments: list[tuple[Any, Tensor]], new: list[Tenso
     operands = [operand(*access) for access in accesses if buffer_of(access[1]) and access[1].numel()]
     array = (Operand * len(operands))(*operands)
     stream = torch_cuda.stream_handle()
-    shim.call("warpfit_operation", str(operation).encode(), array, c_size_t(len(array)), uses_every_value, stream)
+    shim.call(
+        "warpfit_operation", str(operation).encode(), array, c_size_t(len(array)), uses_every_value, stream
+    )
 
 
 def follow_resize(tensor: Tensor) -> None:
     buffer, storage = buffer_of(tensor), storage_of(tensor)
-    if buffer and storage is not None and (buffer.data, buffer.bytes) != (storage.data_ptr(), storage.nbytes()):
+    if (
+        buffer
+        and storage is not None
+        and (buffer.data, buffer.bytes) != (storage.data_ptr(), storage.nbytes())
+    ):
         put_on_device(storage)
         kept = min(buffer.bytes, storage.nbytes())
         old = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage, 0, (kept,))
@@ -104,10 +111,10 @@ def run(operation: Any, given: Any, named: Any) -> Any:
     arguments = list(arguments_of(operation, given, named))
     reads_device = any(buffer_of(tensor) for _, tensor in arguments)
     on_device = reads_device if arguments and not placement.is_given else placement.on_device
-    result = operation(*given, **named)
-    name = operation.overloadpacket.__name__
     if not (reads_device or on_device):
-        return result
+        return operation(*given, **named)
+    result = run_as_on_gpu(operation, given, named)
+    name = operation.overloadpacket.__name__
     known = [storage_of(tensor) for _, tensor in arguments]
     for _, tensor in arguments:
         follow_resize(tensor)
@@ -123,7 +130,9 @@ def run(operation: Any, given: Any, named: Any) -> Any:
         return result
     if not (name in COPIES and declare_copy(result, arguments[1 if name == "copy_" else 0][1])):
         declare(operation, arguments, new)
-    reaches_host = isinstance(result, (bool, int, float, complex)) or not all(map(buffer_of, tensors_in(result)))
+    reaches_host = isinstance(result, (bool, int, float, complex)) or not all(
+        map(buffer_of, tensors_in(result))
+    )
     if reaches_host or Tag.dynamic_output_shape in operation.tags:
         torch_cuda.current_stream().synchronize()
     return result
@@ -132,7 +141,9 @@ def run(operation: Any, given: Any, named: Any) -> Any:
 def runs_on_shim(operation: Any) -> bool:
     """Whether it is written in Python, or was built for the shim."""
     name = operation.name().replace("::", "/")
-    return operation.name() in built_operators or any(f"{name}/{key}" in torch.library._impls for key in ("CUDA", "CompositeExplicitAutograd"))
+    return operation.name() in built_operators or any(
+        f"{name}/{key}" in torch.library._impls for key in ("CUDA", "CompositeExplicitAutograd")
+    )
 
 
 class Operations(TorchDispatchMode):

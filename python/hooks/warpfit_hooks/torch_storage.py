@@ -40,7 +40,7 @@ def buffer_of(value: object) -> Buffer | None:
 
 
 def put_on_device(storage: torch.UntypedStorage) -> None:
-    storage.warpfit_buffer = Buffer(storage)  # type: ignore[attr-defined]
+    storage.warpfit_buffer = Buffer(storage)
 
 
 def address_of(tensor: torch.Tensor) -> int:

@@ -10,4 +10,6 @@ from typing import Any
 def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
     """Calls of this function go to `wrapper`, with the function itself before their arguments."""
     original = getattr(owner, name)
-    setattr(owner, name, functools.wraps(original)(lambda *given, **named: wrapper(original, *given, **named)))
+    setattr(
+        owner, name, functools.wraps(original)(lambda *given, **named: wrapper(original, *given, **named))
+    )

@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import warpfit
@@ -59,10 +61,20 @@ def test_a_script_is_a_target_and_the_simulator_is_left_off(write):
     assert "in double[4, 256] at a.py:11" in done.stdout
 
 
+def test_the_readme_shows_what_its_script_gives(write):
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    script, shown = re.search(r"```python\n(.*?)```\s+```text\n(.*?)```", readme, re.DOTALL).groups()
+    write("double.py", script)
+    first, *lines = shown.splitlines()
+    assert lines and set(lines) <= set(command(*first.split()[1:]).stdout.splitlines())
+
+
 def test_the_report_comes_as_objects(write):
     report = warpfit.check(write("a.py", NUMBA), "1024")
     assert report.is_clean and "2048.0" in report.output
-    assert [(launch.grid, launch.block, launch.count) for launch in report.launches] == [((4, 1, 1), (256, 1, 1), 1)]
+    assert [(launch.grid, launch.block, launch.count) for launch in report.launches] == [
+        ((4, 1, 1), (256, 1, 1), 1)
+    ]
     assert report._repr_html_().startswith('<iframe srcdoc="&lt;!')
     with pytest.raises(warpfit.Error, match="--sample"):
         warpfit.check("a.py", options=["--sample", "none"])
@@ -83,7 +95,9 @@ def test_triton_is_explained_in_its_terms_and_at_its_own_file(write):
 
 
 def test_tritons_interpreter_is_left_off(write):
-    done = command("warpfit", "check", "--", "python", write("a.py", TRITON.format(items=9)), TRITON_INTERPRET="1")
+    done = command(
+        "warpfit", "check", "--", "python", write("a.py", TRITON.format(items=9)), TRITON_INTERPRET="1"
+    )
     assert done.returncode == 1
     assert "a.py:6: error: several programs read past the 9 floats of `x`" in done.stdout
     assert "in gather[(4096,)](num_warps=4) at a.py:8" in done.stdout
@@ -123,7 +137,15 @@ def test_the_plugin_fails_each_test_that_has_an_error(write):
     tests = "from a import run\n" + "".join(
         f"def test_{name}(): assert run({n}) == {2 * n}\n" for name, n in [("a", 999), ("b", 512), ("c", 999)]
     )
-    words = sys.executable, "-m", "pytest", "-p", "warpfit.pytest_plugin", "--warpfit", write("test_a.py", tests)
+    words = (
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "warpfit.pytest_plugin",
+        "--warpfit",
+        write("test_a.py", tests),
+    )
     done = command(*words)
     assert done.returncode == 1 and "2 failed, 1 passed" in done.stdout
     assert "FAILED test_a.py::test_c" in done.stdout and "a.py:7: error: threads 999 to 1023" in done.stdout

@@ -6,7 +6,12 @@ from torch.utils.cpp_extension import load
 
 def test_an_extension_is_checked_from_its_source(found):
     source = str(Path(__file__).with_name("extension.cu"))
-    load("extension", [source], extra_cuda_cflags=["-gencode", "arch=compute_80,code=sm_80"], is_python_module=False)
+    load(
+        "extension",
+        [source],
+        extra_cuda_cflags=["-gencode", "arch=compute_80,code=sm_80"],
+        is_python_module=False,
+    )
     run = torch.ops.extension.doubled_and_counted
     with torch.cuda.stream(torch.cuda.Stream()):
         x = torch.ones(100, device="cuda")

@@ -69,6 +69,18 @@ def test_a_model_trains_as_on_the_cpu():
         torch.testing.assert_close(parameter.cpu(), expected)
 
 
+def test_halves_are_summed_in_floats():
+    torch.manual_seed(2)
+    x, gradient = torch.randn(2, 2000, 64, device="cuda", dtype=torch.float16)
+
+    def gradients(dtype):
+        weights = [torch.ones(64, device="cuda", dtype=dtype, requires_grad=True) for _ in range(2)]
+        y = torch.nn.functional.layer_norm(x.to(dtype), (64,), *weights)
+        return torch.stack(torch.autograd.grad(y, weights, gradient.to(dtype)))
+
+    torch.testing.assert_close(gradients(torch.float16), gradients(torch.float64).half())
+
+
 def test_only_what_a_view_covers_is_written(found):
     x = torch.empty(4, 6, 8, device="cuda")
     x[:, ::2, 1:5] = 1

@@ -22,7 +22,12 @@ def test_a_masked_kernel_is_clean():
 def test_a_missing_mask_is_found(found):
     x = torch.ones(10, 100).cuda()
     double[(4,)](x, y=torch.empty_like(x), n=1000, BLOCK=256, MASKS_STORE=False)
-    found("out-of-bounds", "tl.store", "program 3 writes past the 1000 floats of `y`, of shape (10, 100)", "mask")
+    found(
+        "out-of-bounds",
+        "tl.store",
+        "program 3 writes past the 1000 floats of `y`, of shape (10, 100)",
+        "mask",
+    )
 
 
 def test_an_empty_tensor_is_unwritten(found):
