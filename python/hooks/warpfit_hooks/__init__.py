@@ -18,8 +18,12 @@ HOOKS = {
     "triton": ("for_triton", "Triton 3.9"),
     "numba.cuda": ("for_numba", "numba-cuda 0.30"),
 }
-# These would run kernels unseen. They are read as the package loads.
-SIMULATORS = {"numba": "NUMBA_ENABLE_CUDASIM", "triton": "TRITON_INTERPRET"}
+# Each is read as its package loads. A simulator would run kernels unseen, and torch.compile would see the CPU.
+VARIABLES = {
+    "numba": {"NUMBA_ENABLE_CUDASIM": "0"},
+    "torch": {"TORCH_COMPILE_DISABLE": "1"},
+    "triton": {"TRITON_INTERPRET": "0"},
+}
 
 
 def connect(name: str) -> None:
@@ -37,8 +41,7 @@ class ImportWatcher:
         self.finding: set[str] = set()
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name in SIMULATORS:
-            os.environ[SIMULATORS[name]] = "0"
+        os.environ.update(VARIABLES.get(name, {}))
         if name not in HOOKS or name in self.finding:
             return None
         self.finding.add(name)

@@ -55,6 +55,9 @@ class Stream:
     def query(self) -> bool:
         return shim.library.cudaStreamQuery(self.handle) == 0
 
+    def is_capturing(self) -> bool:
+        return False
+
     def record_event(self, event: Event | None = None) -> Event:
         event = event or Event()
         event.record(self)
@@ -99,6 +102,13 @@ class AnyGenerator(type(torch._C.Generator)):  # type: ignore[misc]
 class Generator(torch._C.Generator, metaclass=AnyGenerator):
     def __new__(cls, device: object = "cpu") -> Any:
         return torch._C.Generator("cpu")
+
+
+class DeviceGuard(contextlib.nullcontext[None]):
+    idx = 0
+
+    def __init__(self, device: object) -> None:
+        super().__init__()
 
 
 DEFAULT_STREAM = Stream(handle=0)
@@ -161,7 +171,7 @@ def connect() -> None:
         "is_current_stream_capturing": lambda: False,
         "device_count": lambda: 1,
         "current_device": lambda: 0,
-        "device": lambda device: contextlib.nullcontext(),
+        "device": DeviceGuard,
         "get_device_name": lambda device=None: properties().name,
         "get_device_capability": lambda device=None: (properties().major, properties().minor),
         "get_device_properties": properties,
@@ -177,6 +187,7 @@ def connect() -> None:
         "default_stream": lambda device=None: DEFAULT_STREAM,
         # Random numbers come from the CPU's generator.
         "manual_seed": torch.default_generator.manual_seed,
+        "manual_seed_all": lambda seed: torch.default_generator.manual_seed(seed),
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "CUDAGraph": refuse_graph,
@@ -185,5 +196,16 @@ def connect() -> None:
     for name in ("init", "set_device", "empty_cache", "reset_peak_memory_stats"):
         answers[name] = lambda device=None: None
     vars(torch.cuda).update(answers)
+    vars(torch.accelerator).update(
+        is_available=lambda: True,
+        current_accelerator=lambda check_available=False: torch.device("cuda"),
+        device_count=lambda: 1,
+        current_device_index=lambda: 0,
+        set_device_index=lambda device: None,
+        device_index=DeviceGuard,
+        current_stream=current_stream,
+        set_stream=set_stream,
+        synchronize=lambda device=None: torch.cuda.synchronize(),
+    )
     # Triton asks this for the stream.
     torch._C._cuda_getCurrentRawStream = lambda device: current_stream().cuda_stream

@@ -94,6 +94,14 @@ def declare(operation: Any, arguments: list[tuple[Any, Tensor]], new: list[Tenso
     )
 
 
+def declare_written(storage: Any, count: int) -> None:
+    """Of its first bytes."""
+    first = Operand(b"storage", storage.warpfit_buffer.handle, count, MAY_WRITE)
+    shim.call(
+        "warpfit_operation", b"a storage", ctypes.byref(first), c_size_t(1), 0, torch_cuda.stream_handle()
+    )
+
+
 def follow_resize(tensor: Tensor) -> None:
     buffer, storage = buffer_of(tensor), storage_of(tensor)
     if (
@@ -102,9 +110,7 @@ def follow_resize(tensor: Tensor) -> None:
         and (buffer.data, buffer.bytes) != (storage.data_ptr(), storage.nbytes())
     ):
         put_on_device(storage)
-        kept = min(buffer.bytes, storage.nbytes())
-        old = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage, 0, (kept,))
-        declare(torch.ops.aten.zero_.default, [], [old])
+        declare_written(storage, min(buffer.bytes, storage.nbytes()))
 
 
 def run(operation: Any, given: Any, named: Any) -> Any:

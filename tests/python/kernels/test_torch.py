@@ -1,11 +1,20 @@
 import copy
+import io
 import threading
 
 import numpy as np
 import pytest
 import torch
 from numba import cuda
+from torch.utils.checkpoint import checkpoint
 from warpfit.pytest_plugin import take_news
+
+
+def reloaded(tensor, **options):
+    file = io.BytesIO()
+    torch.save(tensor, file)
+    file.seek(0)
+    return torch.load(file, **options)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +35,10 @@ from warpfit.pytest_plugin import take_news
         lambda: torch.ones(3, 3, device="cuda")[1],
         lambda: torch.ones(3, out=torch.empty(0, device="cuda")),
         lambda: torch.rand(3, device="cuda", generator=torch.Generator("cuda")).ceil(),
+        lambda: reloaded(torch.ones(3).cuda()),
+        lambda: reloaded(torch.ones(3), map_location="cuda"),
+        lambda: next(iter(torch.utils.data.DataLoader([1] * 3, 3, num_workers=1, pin_memory=True))).cuda(),
+        lambda: torch.compile(torch.cos)(torch.zeros(3, device=torch.accelerator.current_accelerator())),
         lambda: copy.deepcopy(torch.ones(3, device="cuda")),
     ],
 )
@@ -40,6 +53,13 @@ def test_the_default_device_is_followed():
     with torch.device("cuda"):
         assert torch.ones(1).is_cuda and not torch.ones(1, device="cpu").is_cuda
     assert not torch.ones(1).is_cuda
+
+
+def test_autocast_applies_to_the_device():
+    x = torch.ones(2, 2, device="cuda")
+    with torch.autocast("cuda", torch.float16):
+        assert (x @ x).dtype == torch.float16
+    assert (x @ x).dtype == torch.float32
 
 
 def test_the_two_sides_share_no_memory():
@@ -59,10 +79,11 @@ def test_a_model_trains_as_on_the_cpu():
     on_device = copy.deepcopy(on_host).to("cuda")
     x, labels = torch.randn(6, 4), torch.randint(2, (6,))
     for model, device in (on_host, "cpu"), (on_device, "cuda"):
-        optimiser = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
+        optimiser = torch.optim.Adam(model.parameters(), 0.1)
         for _ in range(3):
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(model(x.to(device)), labels.to(device)).backward()
+            scores = checkpoint(model, x.to(device), use_reentrant=False)
+            torch.nn.functional.cross_entropy(scores, labels.to(device)).backward()
             optimiser.step()
     for expected, parameter in zip(on_host.parameters(), on_device.parameters()):
         assert parameter.is_cuda and parameter.grad.is_cuda
