@@ -88,6 +88,8 @@ fs::path link_to_shim(std::vector<fs::path> objects, const Sources& sources) {
   if (!symbols.defined.contains("main")) refuse_without_main(sources);
   objects.insert(objects.end() - 1, compile(cached_text("missing.c", missing_functions(symbols)), "-c", {}));
   flags.insert(flags.end(), {"--cudart=none", "--cudadevrt=none", "--no-device-link", "-lpthread", "-ldl"});
+  // A linker with a sysroot of its own, as conda's has, does not find the libraries that the shim uses.
+  flags.emplace_back("--linker-options=--allow-shlib-undefined");
   // The shim notes the sizes of the host's buffers. The mangled names are those of new and delete.
   wrap({"malloc", "calloc", "realloc", "free", "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"});
   return link(objects, flags);

@@ -27,6 +27,8 @@ FOREIGN = {
 ELEMENTS = {"float32": "float", "float64": "double", "int32": "int"}
 TRITON, NUMBA = 1, 2
 
+# The shim would load the system's, which is older than what the packages of a conda environment need.
+ctypes.CDLL("libstdc++.so.6")
 # By its own path first, so that it finds the libraries beside it.
 library = ctypes.CDLL(str(HOOKS.parents[2] / "lib/libwarpfit_cudart.so"))
 library.cudaGetErrorString.restype = library.warpfit_take_news.restype = ctypes.c_char_p
