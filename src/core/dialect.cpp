@@ -1,8 +1,8 @@
 #include "core/dialect.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 
 namespace warpfit {

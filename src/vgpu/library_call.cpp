@@ -10,10 +10,11 @@ namespace warpfit::vgpu {
 
 void CallMemory::require_written(const char* name, const exec::Allocation& allocation, std::uint64_t offset,
                                  std::uint64_t bytes) {
+  if (!unwritten_severity_) return;
   const std::uint64_t gap = allocation.written.find(false, offset, offset + bytes);
   if (gap == offset + bytes || has_failed_ || std::exchange(reads_unwritten_, true)) return;
   gpu().log.add(
-      Finding{FindingId::uninitialized_read, unwritten_severity_,
+      Finding{FindingId::uninitialized_read, *unwritten_severity_,
               fmt::format("{} reads memory of `{}` that nothing has written, such as byte {} of its buffer",
                           call_, name, gap),
               "fill it first; cuBLAS reads a result too, unless beta is 0", site_});

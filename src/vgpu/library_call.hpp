@@ -21,7 +21,7 @@ class CallMemory {
   void note_host_result() const;
 
   // For a call that may compute with values that nothing goes on to use.
-  void only_warn_of_unwritten() { unwritten_severity_ = Severity::warning; }
+  void report_unwritten_as(std::optional<Severity> severity) { unwritten_severity_ = severity; }
 
   // Of a product, whose factors have elements of this size.
   void note_multiply_adds(double count, std::size_t element_bytes);
@@ -37,7 +37,7 @@ class CallMemory {
   checks::Accesses accesses_;
   double bytes_ = 0;
   double arithmetic_microseconds_ = 0;
-  Severity unwritten_severity_ = Severity::error;
+  std::optional<Severity> unwritten_severity_ = Severity::error;
   bool has_failed_ = false;
   bool reads_unknown_ = false;
   bool reads_unwritten_ = false;

@@ -58,9 +58,8 @@ def build_for_shim(build: Callable[..., Any], *arguments: Any, **named: Any) -> 
     if not any(map(cpp_extension._is_cuda_file, given["sources"])):
         return build(**given)
     # Apart from the build for a GPU.
-    directory = Path(given["build_directory"]) / (
-        "warpfit-check" if shim.library.warpfit_is_checking() else "warpfit"
-    )
+    purpose = "check" if shim.library.warpfit_is_checking() else "explain"
+    directory = Path(given["build_directory"]) / f"warpfit-{purpose}"
     for header in REPLACED_HEADERS:
         (directory / header).parent.mkdir(parents=True, exist_ok=True)
         if not (directory / header).exists():
@@ -88,6 +87,7 @@ def build_for_shim(build: Callable[..., Any], *arguments: Any, **named: Any) -> 
 
 def load_library(load: Callable[..., Any], name: str, directory: str, is_python_module: bool) -> Any:
     if not is_python_module:
+        # PyTorch would open it without the flags.
         ctypes.CDLL(f"{directory}/{name}.so", sys.getdlopenflags())
     return load(name, directory, is_python_module)
 

@@ -12,8 +12,7 @@ import torch.utils.checkpoint
 
 from . import torch_cuda
 from .torch_devices import Devices
-from .torch_operations import Operations, declare_written
-from .torch_storage import put_on_device
+from .torch_operations import Operations, follow_resize, put_written_on_device
 from .wrapping import wrap
 
 
@@ -40,8 +39,13 @@ def saved_location(storage: Any) -> str | None:
 def restore(storage: Any, location: str) -> Any:
     if not location.startswith("cuda"):
         return None
-    put_on_device(storage)
-    declare_written(storage, storage.nbytes())
+    put_written_on_device(storage, storage.nbytes())
+    return storage
+
+
+def resize_storage(resize: Callable[..., Any], storage: Any, size: int) -> Any:
+    resize(storage, size)
+    follow_resize(storage)
     return storage
 
 
@@ -63,6 +67,7 @@ def connect() -> None:
     wrap(torch.autocast, "__exit__", exit_autocast)
     torch_cuda.connect()
     wrap(torch.autograd, "_engine_run_backward", run_backward)
+    wrap(torch.UntypedStorage, "resize_", resize_storage)
     torch.serialization.register_package(0, saved_location, restore)
     # It would also compare devices, of which it notes the first inside an operation, where all are the CPU.
     torch.utils.checkpoint._allowed_determinism_checks_to_fns["default"] = lambda saved: {

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from collections.abc import Iterator
 from ctypes import c_int32, c_size_t, c_uint64, c_void_p
+from numbers import Number
 from typing import Any
 
 import torch
@@ -17,6 +19,7 @@ from .torch_precision import run_as_on_gpu
 from .torch_storage import address_of, buffer_of, put_on_device, storage_of, tensors_in
 
 READS, WRITES, UPDATES, MAY_WRITE = range(4)
+HARMLESS, WARNING, ERROR = range(3)  # for an operation to read what is unwritten
 MOST_AXES = 16
 COPY_BY_ADDRESS = 4
 
@@ -28,6 +31,8 @@ FILLS = {"fill_", "zero_", "uniform_", "normal_", "random_", "bernoulli_", "expo
 USE_EVERY_VALUE = {"mm", "bmm", "mv", "dot", "equal", "allclose", "_softmax", "_local_scalar_dense"}
 # They are pointwise, but their very job is to pass values over.
 SELECTS = {"where", "masked_fill", "masked_fill_"}
+# These take only some of the elements, or only the shape.
+TAKES_A_PART = re.compile("index|gather|scatter|embedding|take|put_|masked_|_like$|^new_")
 
 built_operators: set[str] = set()
 
@@ -73,44 +78,44 @@ def declare_copy(to: Tensor, source: Tensor) -> bool:
     return True
 
 
+def unwritten_level(name: str, tags: Any) -> int:
+    if name in USE_EVERY_VALUE or Tag.reduction in tags:
+        return ERROR
+    return WARNING if Tag.pointwise in tags and name not in SELECTS | COPIES else HARMLESS
+
+
 def declare(operation: Any, arguments: list[tuple[Any, Tensor]], new: list[Tensor]) -> None:
-    name, tags = operation.overloadpacket.__name__, operation.tags
-    uses_every_value = name in USE_EVERY_VALUE or Tag.reduction in tags
-    reads_all = name not in SELECTS | COPIES and (uses_every_value or Tag.pointwise in tags)
-    accesses = []
+    name = operation.overloadpacket.__name__
+    accesses = [("result", tensor, WRITES) for tensor in new]
     for parameter, tensor in arguments:
         if parameter.alias_info is None or not parameter.alias_info.is_write:
-            accesses += [(parameter.name, tensor, READS)] * reads_all
+            accesses += [] if TAKES_A_PART.search(name) else [(parameter.name, tensor, READS)]
         elif parameter.is_out or name in FILLS:
             accesses.append((parameter.name, tensor, WRITES))
         else:
-            accesses.append((parameter.name, tensor, UPDATES if reads_all else MAY_WRITE))
-    accesses += [("result", tensor, WRITES) for tensor in new]
+            accesses.append((parameter.name, tensor, MAY_WRITE if TAKES_A_PART.search(name) else UPDATES))
+    # What it reads comes first, since it may also write that.
+    accesses.sort(key=lambda access: access[2] != READS)
     operands = [operand(*access) for access in accesses if buffer_of(access[1]) and access[1].numel()]
+    submit(str(operation), operands, unwritten_level(name, operation.tags))
+
+
+def submit(name: str, operands: list[Operand], unwritten: int) -> None:
     array = (Operand * len(operands))(*operands)
-    stream = torch_cuda.stream_handle()
     shim.call(
-        "warpfit_operation", str(operation).encode(), array, c_size_t(len(array)), uses_every_value, stream
+        "warpfit_operation", name.encode(), array, c_size_t(len(array)), unwritten, torch_cuda.stream_handle()
     )
 
 
-def declare_written(storage: Any, count: int) -> None:
-    """Of its first bytes."""
-    first = Operand(b"storage", storage.warpfit_buffer.handle, count, MAY_WRITE)
-    shim.call(
-        "warpfit_operation", b"a storage", ctypes.byref(first), c_size_t(1), 0, torch_cuda.stream_handle()
-    )
+def put_written_on_device(storage: Any, written_bytes: int) -> None:
+    put_on_device(storage)
+    submit("a storage", [Operand(b"", storage.warpfit_buffer.handle, written_bytes, MAY_WRITE)], HARMLESS)
 
 
-def follow_resize(tensor: Tensor) -> None:
-    buffer, storage = buffer_of(tensor), storage_of(tensor)
-    if (
-        buffer
-        and storage is not None
-        and (buffer.data, buffer.bytes) != (storage.data_ptr(), storage.nbytes())
-    ):
-        put_on_device(storage)
-        declare_written(storage, min(buffer.bytes, storage.nbytes()))
+def follow_resize(storage: Any) -> None:
+    buffer = getattr(storage, "warpfit_buffer", None)
+    if buffer and (buffer.data, buffer.bytes) != (storage.data_ptr(), storage.nbytes()):
+        put_written_on_device(storage, min(buffer.bytes, storage.nbytes()))
 
 
 def run(operation: Any, given: Any, named: Any) -> Any:
@@ -122,8 +127,8 @@ def run(operation: Any, given: Any, named: Any) -> Any:
     result = run_as_on_gpu(operation, given, named)
     name = operation.overloadpacket.__name__
     known = [storage_of(tensor) for _, tensor in arguments]
-    for _, tensor in arguments:
-        follow_resize(tensor)
+    for storage in known:
+        follow_resize(storage)
     new = [tensor for tensor in tensors_in(result) if not any(storage_of(tensor) is old for old in known)]
     for storage in map(storage_of, new) if on_device else ():
         if storage is not None and not hasattr(storage, "warpfit_buffer"):
@@ -136,9 +141,7 @@ def run(operation: Any, given: Any, named: Any) -> Any:
         return result
     if not (name in COPIES and declare_copy(result, arguments[1 if name == "copy_" else 0][1])):
         declare(operation, arguments, new)
-    reaches_host = isinstance(result, (bool, int, float, complex)) or not all(
-        map(buffer_of, tensors_in(result))
-    )
+    reaches_host = isinstance(result, Number) or not all(map(buffer_of, tensors_in(result)))
     if reaches_host or Tag.dynamic_output_shape in operation.tags:
         torch_cuda.current_stream().synchronize()
     return result

@@ -11,4 +11,7 @@ namespace warpfit::cudart {
 
 inline CUresult as_driver(cudaError_t error) { return static_cast<CUresult>(error); }
 
+// A context is its device's number, plus 1.
+inline CUcontext context_of(int device) { return reinterpret_cast<CUcontext>(std::intptr_t{device} + 1); }
+
 }  // namespace warpfit::cudart

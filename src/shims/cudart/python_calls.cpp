@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <span>
+#include <thread>
 
 #include "elf/elf.hpp"
 #include "shims/cudart/library.hpp"
@@ -126,15 +128,17 @@ WARPFIT_EXPORT cudaError_t warpfit_give_back(std::uint64_t address) {
   });
 }
 
-// Declares an operation that PyTorch has run on the CPU.
+// Declares an operation that PyTorch has run on the CPU. `unwritten` says how bad it is to read such memory.
 WARPFIT_EXPORT cudaError_t warpfit_operation(const char* name, const TensorOperand* first, std::size_t count,
-                                             int uses_every_value, cudaStream_t stream) {
+                                             int unwritten, cudaStream_t stream) {
   return foreign_call([&] {
+    static constexpr std::array<std::optional<Severity>, 3> severities{
+        {{}, Severity::warning, Severity::error}};
     // It may have to wait for a host function, and then outlives its arguments.
     std::vector<std::pair<TensorOperand, std::string>> tensors;
     for (const TensorOperand& tensor : std::span(first, count)) tensors.emplace_back(tensor, tensor.name);
     submit(stream, LibraryCall{name, [=](CallMemory& memory) mutable {
-                                 if (uses_every_value == 0) memory.only_warn_of_unwritten();
+                                 memory.report_unwritten_as(severities.at(unwritten));
                                  for (auto& [tensor, own_name] : tensors) {
                                    tensor.name = own_name.c_str();
                                    take_tensor(memory, tensor, tensor.address, tensor.axes);

@@ -121,6 +121,32 @@ def test_unwritten_elements_that_are_passed_over_are_no_error():
     assert torch.where(torch.arange(8, device="cuda") < 4, partial, 0).sum() == (2 * partial)[:2].sum()
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x: torch.cat([x, x]),
+        lambda x: x[::2].half(),
+        lambda x: x.cumsum(0),
+        lambda x: torch._foreach_add_([x], 1),
+    ],
+)
+def test_operations_race_with_another_stream(found, use):
+    with torch.cuda.stream(torch.cuda.Stream()):
+        x = torch.ones(8, device="cuda")
+    torch.zeros_like(x)
+    use(x)
+    torch.cuda.synchronize()
+    found("stream-race", "lambda x")
+
+
+def test_a_storage_may_be_resized(found):
+    x = torch.ones(4, device="cuda")
+    x.untyped_storage().resize_(4000)
+    assert x.sum() == 4
+    x.resize_(2000).sum()
+    found("uninitialized-read", "x.resize_", "byte 16")
+
+
 def test_another_thread_has_the_device_too():
     made = []
     thread = threading.Thread(target=lambda: made.append(torch.ones(2, device="cuda") * 2))
