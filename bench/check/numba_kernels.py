@@ -33,7 +33,8 @@ def total(a: Any, b: Any, result: Any) -> None:
 
 @cuda.jit
 def product(a: Any, b: Any, result: Any) -> None:
-    rows, columns = cuda.shared.array((TILE, TILE), float32), cuda.shared.array((TILE, TILE), float32)
+    rows = cuda.shared.array((TILE, TILE), float32)
+    columns = cuda.shared.array((TILE, TILE), float32)
     x, y = cuda.grid(2)
     own_x, own_y = cuda.threadIdx.x, cuda.threadIdx.y
     value = float32(0)

@@ -278,8 +278,8 @@ LaunchEffects run_checked(const KernelLaunch& launch, const Task& task, const ex
     if (verdict.reads_unknown && is_write(access.touch) && !access.allocation->is_unknown)
       mark_unknown(*access.allocation);
   }
-  // With other values, it might have written elsewhere.
-  if (verdict.is_doubtful) mark_outputs_unknown(launch);
+  // With other values, or with all its blocks, it might have written elsewhere.
+  if (verdict.is_doubtful || blocks < job.shape.blocks()) mark_outputs_unknown(launch);
   act_on_end(launch, verdict.outcome, blocks, verdict.is_doubtful);
   return {std::move(verdict.outcome.children), std::move(verdict.accesses), std::move(verdict.late_accesses),
           verdict.outcome.warp_instructions};

@@ -180,6 +180,24 @@ TEST(Check, ASampleFindsTheEdgesAndIsNeverClean) {
   EXPECT_THAT(launch.at("skipped").get<std::string>(), HasSubstr("3 of 10000 blocks"));
 }
 
+TEST(Check, WhatASampleLeftUnwrittenCausesNoError) {
+  const Folder folder;
+  const std::string program = folder.write("scatter.cu", R"(
+    __global__ void number(int* places) { places[blockIdx.x] = blockIdx.x; }
+    __global__ void scatter(const int* places, int* out) { out[places[threadIdx.x]] = threadIdx.x; }
+    int main() {
+      int *places, *out;
+      cudaMalloc(&places, 256);
+      cudaMalloc(&out, 256);
+      number<<<64, 1>>>(places);
+      scatter<<<1, 64>>>(places, out);
+    })");
+  EXPECT_EQ(warpfit({"check", program}).exit_code, 0);
+  const Finished sampled = warpfit({"check", "--sample", "4", program});
+  EXPECT_EQ(sampled.exit_code, 3);
+  EXPECT_THAT(sampled.output, HasSubstr("may only follow from what was skipped"));
+}
+
 TEST(Check, StopsALongLaunchSoonAfterAFaultInItsLastBlock) {
   const json launch = warpfit_json({"check", kernels, "--launch",
                                     "per_block<<<1'000'000'000, 1024>>>(output<int>(999'999'999))",

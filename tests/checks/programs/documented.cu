@@ -202,7 +202,8 @@ void graph_keeps_memory() {
   EXPECT(cudaGraphLaunch(executable, stream) == cudaSuccess);
   std::uint64_t held = 0;
   EXPECT(cudaDeviceGraphMemTrim(0) == cudaSuccess);
-  EXPECT(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &held) == cudaSuccess && held >= 8);
+  EXPECT(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &held) == cudaSuccess &&
+         held >= 8);
   EXPECT(cudaGraphLaunch(executable, stream) == cudaErrorInvalidValue);
   cudaGraphExecDestroy(executable);
   cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagAutoFreeOnLaunch);

@@ -144,7 +144,7 @@ def test_a_storage_may_be_resized(found):
     x.untyped_storage().resize_(4000)
     assert x.sum() == 4
     x.resize_(2000).sum()
-    found("uninitialized-read", "x.resize_", "byte 16")
+    found("uninitialized-read", "x.resize_", "byte 4000")
 
 
 def test_another_thread_has_the_device_too():
