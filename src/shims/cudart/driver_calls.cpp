@@ -201,7 +201,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
 }
 
 CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
-  return as_driver(cudaStreamAddCallback(stream, std::bit_cast<cudaStreamCallback_t>(callback), data, flags));
+  return as_driver(
+      cudaStreamAddCallback(stream, reinterpret_cast<cudaStreamCallback_t>(callback), data, flags));
 }
 
 CUresult cuStreamDestroy(CUstream stream) { return as_driver(cudaStreamDestroy(stream)); }

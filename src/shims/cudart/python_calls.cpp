@@ -16,9 +16,16 @@ using namespace warpfit::cudart;
 
 namespace {
 
-// Under the call lock. They are never destroyed, since the interpreter may outlive static objects.
-auto& cubins = *new std::vector<std::pair<std::string, Image>>;
-auto& named_arrays = *new std::map<std::thread::id, std::vector<exec::NamedArray>>;
+struct Told {
+  std::vector<std::pair<std::string, Image>> cubins;
+  std::map<std::thread::id, std::vector<exec::NamedArray>> named_arrays;
+};
+
+// Under the call lock. It is never destroyed, since the interpreter may outlive static objects.
+Told& told() {
+  static Told& instance = *new Told;
+  return instance;
+}
 
 // Gives its line, and writes its file.
 int (*find_python_line)(char* file, std::size_t room) = nullptr;
@@ -64,14 +71,15 @@ void take_tensor(CallMemory& memory, const TensorOperand& tensor, std::uint64_t 
 
 const Image* warpfit::cudart::source_of_cubin(const char* cubin) {
   // Its size is not given, but its header tells it from any cubin of another size.
-  const auto found = std::ranges::find_if(cubins.rbegin(), cubins.rend(), [&](const auto& known) {
-    return std::mismatch(known.first.begin(), known.first.end(), cubin).first == known.first.end();
-  });
-  return found != cubins.rend() ? &found->second : nullptr;
+  const auto found =
+      std::ranges::find_if(told().cubins.rbegin(), told().cubins.rend(), [&](const auto& known) {
+        return std::mismatch(known.first.begin(), known.first.end(), cubin).first == known.first.end();
+      });
+  return found != told().cubins.rend() ? &found->second : nullptr;
 }
 
 std::vector<exec::NamedArray> warpfit::cudart::take_named_arrays() {
-  const auto own = named_arrays.extract(std::this_thread::get_id());
+  const auto own = told().named_arrays.extract(std::this_thread::get_id());
   return own ? std::move(own.mapped()) : std::vector<exec::NamedArray>();
 }
 
@@ -97,7 +105,7 @@ WARPFIT_EXPORT cudaError_t warpfit_add_cubin(const char* cubin, std::size_t byte
                                              int dialect) {
   return foreign_call([&] {
     const std::string content(cubin, bytes);
-    cubins.emplace_back(
+    told().cubins.emplace_back(
         content,
         Image{.ptx = ptx, .dialect = static_cast<Dialect>(dialect), .registers = registers_in(content)});
   });
@@ -107,7 +115,7 @@ WARPFIT_EXPORT cudaError_t warpfit_add_cubin(const char* cubin, std::size_t byte
 WARPFIT_EXPORT cudaError_t warpfit_name_array(const char* name, std::uint64_t address, const char* element,
                                               std::uint32_t element_bytes, const char* shape) {
   return foreign_call([&] {
-    std::vector<exec::NamedArray>& own = named_arrays[std::this_thread::get_id()];
+    std::vector<exec::NamedArray>& own = told().named_arrays[std::this_thread::get_id()];
     name == nullptr ? own.clear() : own.push_back({address, {name, element, element_bytes}, shape});
   });
 }
