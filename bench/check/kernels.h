@@ -54,7 +54,8 @@ KERNEL void blur_bytes(GLOBAL const float* in, GLOBAL float* out, int n) {
   GLOBAL const unsigned char* pixels = (GLOBAL const unsigned char*)in;
   const int i = BLOCK * THREADS + THREAD;
   if (i >= WIDTH && i < n - WIDTH)
-    ((GLOBAL unsigned char*)out)[i] = (pixels[i - WIDTH] + pixels[i - 1] + pixels[i + 1] + pixels[i + WIDTH]) / 4;
+    ((GLOBAL unsigned char*)out)[i] =
+        (pixels[i - WIDTH] + pixels[i - 1] + pixels[i + 1] + pixels[i + WIDTH]) / 4;
 }
 
 KERNEL void gather_bytes(GLOBAL const float* in, GLOBAL float* out, int n) {

@@ -1,5 +1,5 @@
-// Every file of a PyTorch extension starts with this. It stands in for PyTorch's CUDA headers, since a tensor on
-// the virtual device is one on the CPU.
+// Every file of a PyTorch extension starts with this. It stands in for PyTorch's CUDA headers, since a tensor
+// on the virtual device is one on the CPU.
 #pragma once
 
 #include <Python.h>
@@ -13,9 +13,9 @@
 #define is_cuda is_cpu
 #define kCUDA kCPU
 
-#define C10_CUDA_CHECK(call)                                                        \
-  do {                                                                              \
-    const cudaError_t warpfit_error = (call);                                       \
+#define C10_CUDA_CHECK(call)                                                                      \
+  do {                                                                                            \
+    const cudaError_t warpfit_error = (call);                                                     \
     TORCH_CHECK(warpfit_error == cudaSuccess, "CUDA error: ", cudaGetErrorString(warpfit_error)); \
   } while (false)
 #define AT_CUDA_CHECK(call) C10_CUDA_CHECK(call)
