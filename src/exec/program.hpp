@@ -86,6 +86,17 @@ inline bool counts_threads(const Op& op) {
   return op.in.size() > (choice_of<BarrierForm>(op) >= BarrierForm::count ? 2U : 1U);
 }
 
+// Its results follow from its inputs alone. A carry is no register, so it hides both.
+inline bool only_computes(const Op& op) {
+  const ptx::Spelling& spelling = op.source->spelling;
+  return op.action <= Action::divide && !spelling.has("cc") && spelling.name() != "addc" &&
+         spelling.name() != "subc" && spelling.name() != "madc";
+}
+
+inline bool falls_through(const Op& op) {
+  return op.action == Action::branch ? !op.in.empty() : op.action < Action::leave;
+}
+
 // A kernel, decoded once for all its launches. It is not to be moved: its ops point into it.
 struct Program {
   explicit Program(ptx::Kernel prepared);

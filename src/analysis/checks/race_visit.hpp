@@ -145,7 +145,7 @@ class Races::Visit {
   [[gnu::noinline]] void tell_spare_threads() {
     SpareThreads& spare = *races_.spare_threads_;
     if (access_.kind == exec::AccessKind::read) {
-      if (mark(0) != 0) spare.note_read(warp_, access_, mark(0));
+      if (mark(0) != 0) spare.note_read(access_, mark(0));
       return;
     }
     for (const int lane : exec::Lanes{held_lanes_}) {

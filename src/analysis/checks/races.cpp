@@ -15,7 +15,7 @@ Races::Races(exec::Block& block, Findings& findings, ShadowMemory& shadow)
       uses_(block.program()),
       set_once_(block.program(), uses_),
       shared_pages_(block.shared_bytes()) {
-  if (block.job().dialect == Dialect::triton) spare_threads_.emplace();
+  if (block.job().dialect == Dialect::triton) spare_threads_.emplace(block.program());
 }
 
 Races& Races::owner_of(const exec::Region& region) {

@@ -41,7 +41,7 @@ class ValueNumbers {
   }
 
   void step(const exec::Op& op) {
-    const bool is_pure = op.action <= Action::special && !op.source->spelling.has("cc");
+    const bool is_pure = exec::only_computes(op) || op.action == Action::special;
     std::vector<std::uint64_t> key{is_pure ? 0 : program_.index_of(op) + 1, op.mode.choice, op.mode.variant};
     for (const exec::Operand& input : op.in) key.push_back(of(input));
     for (const exec::Operand& result : op.out) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/checks/conflict.hpp"
+#include "analysis/checks/thread_guards.hpp"
 #include "analysis/checks/uses.hpp"
 
 namespace warpfit::checks {
@@ -17,18 +18,18 @@ class SpareThreads {
     std::uint64_t address = 0;
     std::uint32_t bytes = 0;
     Mark mark = 0;
-    std::uint32_t thread = 0;
-    const exec::Op* op = nullptr;
 
     auto operator<=>(const LaneRead&) const = default;
   };
+
+  explicit SpareThreads(const exec::Program& program) : guards_(program) {}
 
   void note_write(const exec::Warp& warp, const exec::Op& op);
   void note_exchange(const exec::Warp& warp, const exec::Exchange& exchange);
 
   // A cell keeps only two reads, and both may be spare. So all reads since the last barrier are kept here.
   // `first` is the mark of lane 0.
-  void note_read(const exec::Warp& warp, const exec::Access& access, Mark first);
+  void note_read(const exec::Access& access, Mark first);
   auto reads_of(std::uint64_t address, std::uint32_t bytes) {
     return reads_near(address, bytes) |
            std::views::filter([=](const LaneRead& read) { return read.address + read.bytes > address; });
@@ -47,9 +48,6 @@ class SpareThreads {
     exec::Access access;
     Race race;
     const exec::Op* load;
-    const exec::Op* write;
-    bool repeats_writer = true;    // each writer made the same read itself
-    std::uint32_t bits_apart = 0;  // in which the reader's number differs from a writer's
   };
 
   struct Read {
@@ -57,8 +55,6 @@ class SpareThreads {
     std::uint32_t bytes;
     exec::Mask lanes;
     Mark first;
-    std::uint32_t first_thread;
-    const exec::Op* op;
     exec::PerLane<std::uint64_t> offsets;
   };
 
@@ -67,9 +63,9 @@ class SpareThreads {
 
   Reads reads_near(std::uint64_t address, std::uint32_t bytes);
   exec::Mask hand_on(std::uint32_t warp, exec::Mask holders, const exec::Op& use) const;
-  bool is_spare(const HeldRace& held) const;
-  bool has_effect(std::uint32_t thread, const std::vector<const exec::Op*>& uses, const HeldRace& held) const;
+  bool has_effect(std::uint32_t thread, const std::vector<const exec::Op*>& uses);
 
+  ThreadGuards guards_;
   std::map<WarpOp, exec::Mask> writers_;
   std::map<WarpOp, exec::PerLane<exec::Mask>> sources_;  // of each lane in an exchange
   std::vector<Read> unsorted_reads_;

@@ -13,10 +13,7 @@ bool holds(const exec::Operands& operands, std::uint32_t row) {
                              [&](const exec::Operand& one) { return one.is_register() && one.row == row; });
 }
 
-// A carry is no register, so the value is lost to sight there.
-bool only_fills_registers(const exec::Op& op) {
-  return op.action == Action::load || (op.action <= Action::divide && !op.source->spelling.has("cc"));
-}
+bool only_fills_registers(const exec::Op& op) { return op.action == Action::load || exec::only_computes(op); }
 
 // Where the paths from a branch meet again, if they only fill registers. Else 0.
 std::uint32_t end_of_choice(const exec::Program& program, const exec::Op& branch) {
@@ -54,8 +51,7 @@ std::vector<const exec::Op*> follow(const exec::Program& program, const exec::Op
       }
     }
     if (op.action == Action::branch) reach(op.target, row);
-    const bool goes_on = op.action == Action::branch ? !op.in.empty() : op.action < Action::leave;
-    if (goes_on && !holds(op.out, row)) reach(index + 1, row);
+    if (exec::falls_through(op) && !holds(op.out, row)) reach(index + 1, row);
   }
   return {uses.begin(), uses.end()};
 }

@@ -130,6 +130,36 @@ def test_a_race_that_masks_a_store_through_repeated_indices_is_found(found):
 
 
 @triton.jit
+def claim_in_turn(owners, SLOTS: tl.constexpr, CLAIMANTS: tl.constexpr):
+    i = tl.arange(0, 128)
+    place = owners + i % SLOTS
+    tl.store(place, i + 1, mask=(tl.load(place) == 0) & (i < CLAIMANTS))
+
+
+@pytest.mark.parametrize(("slots", "claimants"), [(32, 128), (64, 128), (32, 33), (64, 100)])
+def test_indices_that_repeat_like_a_small_tile_do_not_hide_a_race(found, slots, claimants):
+    claim_in_turn[(1,)](torch.zeros(slots, dtype=torch.int32, device="cuda"), slots, claimants)
+    found("race", "tl.load(place)", "`owners`")
+
+
+@triton.jit
+def flag_and_double(x, flags, rounds, ROWS: tl.constexpr):
+    i = tl.arange(0, ROWS)[:, None] * 8 + tl.arange(0, 8)[None, :]
+    for step in range(rounds):
+        values = tl.load(x + step * ROWS * 8 + i)
+        tl.store(flags + step * ROWS * 8 + i, 1, mask=values > 0)
+        tl.store(x + step * ROWS * 8 + i, 2 * values, mask=(values > 0) & (values < 9))
+
+
+@pytest.mark.parametrize("warps", [4, 16])
+@pytest.mark.parametrize("rows", [1, 4, 8])
+def test_a_spare_thread_may_mask_other_stores_that_it_never_makes(rows, warps):
+    x, flags = torch.ones(16 * rows, device="cuda"), torch.zeros(16 * rows, device="cuda")
+    flag_and_double[(1,)](x, flags, 2, rows, num_warps=warps)
+    assert (x + flags).tolist() == [3] * 16 * rows
+
+
+@triton.jit
 def fill_once(x, done, HAS_MASK: tl.constexpr):
     is_due = tl.load(done) == 0
     if HAS_MASK:
