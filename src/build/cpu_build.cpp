@@ -33,13 +33,22 @@ Symbols symbols_of(const std::vector<fs::path>& files) {
 // Defines what the objects call and the shim lacks, so that it matters only if the call is made.
 std::string missing_functions(const Symbols& symbols) {
   static const std::regex needs_gpu(
-      "(__cuda|cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|nccl|nvrtc|nvjpeg|nvml|npp[is]?)["
-      "A-Z]\\w*");
-  static const std::regex is_runtime("(__cuda|cuda|cu|nvrtc|nvml)[A-Z]\\w*");
+      "(__cuda|cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|nccl|nvrtc|__nvJitLink|nvjpeg|"
+      "nvml|"
+      "npp[is]?)[A-Z]\\w*");
+  static const std::regex is_runtime("(__cuda|cuda|cu|nvrtc|__nvJitLink|nvml)[A-Z]\\w*");
+  // The header of nvJitLink puts the toolkit's version in each name.
+  static const std::regex decorated(R"((\w+)_pt(?:sz|ds)|__(nvJitLink\w+)_\d+_\d+)");
   // Whatever its parameters are, the pointers among them lie in these registers and words of the stack.
   constexpr int words = 24;
   std::string code =
       "long warpfit_skip_call(const char*, const long*, int, int);\nvoid** __cudaRegisterFatBinary(void*);\n";
+  // These stand in the program, since both functions go by who calls them.
+  code += R"(void *warpfit_open_driver(const char*), *warpfit_find_in_driver(void*, const char*);
+void *__real_dlopen(const char*, int), *__real_dlsym(void*, const char*);
+void* __wrap_dlopen(const char* file, int flags) { return warpfit_open_driver(file) ?: __real_dlopen(file, flags); }
+void* __wrap_dlsym(void* in, const char* name) { return warpfit_find_in_driver(in, name) ?: __real_dlsym(in, name); }
+)";
   // The shim uses those parts of the toolkit's libraries that need no GPU.
   code += fmt::format("const char warpfit_toolkit[] = {:?};\n", toolkit().bin.parent_path().string());
   std::array<std::string, words> parameters;
@@ -52,8 +61,7 @@ std::string missing_functions(const Symbols& symbols) {
   if (launches_with("_ptsz") && !launches_with("")) code += "const char warpfit_per_thread_streams = 1;\n";
   for (const std::string& name : symbols.undefined) {
     if (symbols.defined.contains(name) || !std::regex_match(name, needs_gpu)) continue;
-    const bool is_per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
-    const std::string plain = is_per_thread ? name.substr(0, name.rfind('_')) : name;
+    const std::string plain = std::regex_replace(name, decorated, "$1$2");
     if (name.starts_with("__cudaRegisterLinkedBinary")) {
       // What the device linker would write for -rdc. The shim links the PTX itself.
       code += fmt::format(
@@ -81,7 +89,9 @@ fs::path link_to_shim(std::vector<fs::path> objects, const Sources& sources) {
   };
   if (toolkit().version.starts_with("12.")) {
     objects.push_back(compile(installed_file("share/warpfit/cuda12.c"), "-c", {"-w"}));
-    wrap({"cudaMemPrefetchAsync", "cudaMemAdvise", "cudaGraphAddDependencies", "cudaRuntimeGetVersion"});
+    wrap({"cudaMemPrefetchAsync", "cudaMemAdvise", "cudaGraphAddDependencies", "cudaGraphAddNode",
+          "cudaStreamUpdateCaptureDependencies", "cudaStreamUpdateCaptureDependencies_ptsz",
+          "cudaRuntimeGetVersion"});
   }
   objects.push_back(installed_file("lib/libwarpfit_cudart.so"));
   const Symbols symbols = symbols_of(objects);
@@ -92,6 +102,8 @@ fs::path link_to_shim(std::vector<fs::path> objects, const Sources& sources) {
   flags.emplace_back("--linker-options=--allow-shlib-undefined");
   // The shim notes the sizes of the host's buffers. The mangled names are those of new and delete.
   wrap({"malloc", "calloc", "realloc", "free", "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"});
+  // It also stands in for a driver that the program opens itself.
+  wrap({"dlopen", "dlsym"});
   return link(objects, flags);
 }
 

@@ -45,6 +45,13 @@ Allocation& Memory::allocate(Placement placement, std::uint64_t bytes) {
   return enter(std::move(allocation));
 }
 
+Allocation& Memory::reserve(std::uint64_t bytes) {
+  Allocation& allocation = allocate(Placement::device, bytes);
+  allocation.is_reserved = true;
+  device_bytes_ -= bytes;
+  return allocation;
+}
+
 Allocation& Memory::borrow(std::byte* data, std::uint64_t bytes) {
   if (bytes > largest_allocation) throw std::bad_alloc();
   auto allocation = std::make_unique<Allocation>(Placement::device, bytes);
@@ -93,7 +100,7 @@ void Memory::release(Allocation& allocation) {
     on_host_.erase(allocation.address);
     return;
   }
-  device_bytes_ -= allocation.bytes;
+  if (!allocation.is_reserved) device_bytes_ -= allocation.bytes;
   if (!allocation.is_renewable)
     freed_slots_.push_back(ptx::slot_of(allocation.address) - ptx::first_device_slot);
   allocation.is_freed = true;

@@ -29,6 +29,7 @@ struct Allocation {
   bool is_freed = false;
   bool is_unknown = false;    // a command that was skipped may have written it
   bool is_renewable = false;  // so its address is never given to another
+  bool is_reserved = false;   // a range of addresses, which takes no room itself
   ptx::SourceName source;     // of a variable
   WrittenBytes written;
   std::shared_ptr<void> storage;
@@ -40,6 +41,9 @@ class Memory {
  public:
   // Throws std::bad_alloc.
   Allocation& allocate(Placement placement, std::uint64_t bytes);
+  Allocation& reserve(std::uint64_t bytes);
+  // Of memory that is mapped into reserved ranges, or may be.
+  void count_physical(std::int64_t bytes) { device_bytes_ += bytes; }
   // Device memory whose bytes the caller holds until it is released.
   Allocation& borrow(std::byte* data, std::uint64_t bytes);
   // Makes memory of the caller's reachable, by this address.

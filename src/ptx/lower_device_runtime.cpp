@@ -3,6 +3,11 @@
 namespace warpfit::ptx {
 
 bool lower_device_runtime(Builder& builder, std::string_view name, const Values& out, const Values& in) {
+  // The virtual GPU's handle is the address of the condition.
+  if (name == "cudaGraphSetConditional" && out.empty() && in.size() == 2) {
+    builder.emit({Role::store, {"st.global.b32"}, {}, in});
+    return true;
+  }
   constexpr std::string_view prefix = "__cudaCDP2";
   if (!name.starts_with(prefix) || out.size() != 1) return false;
   const auto is = [&](std::string_view own, std::size_t inputs) {

@@ -18,6 +18,13 @@ bool has_room_for(std::size_t bytes) {
          bytes <= total_memory() - std::min(total_memory(), gpu().memory.device_bytes());
 }
 
+[[noreturn]] void refuse_free(const std::string& problem) {
+  gpu().log.add_problem(problem);
+  throw reported(Status::invalid_value);
+}
+
+}  // namespace
+
 void with_room_for(exec::Placement placement, std::size_t bytes, const std::function<void()>& take) {
   try {
     if (placement == exec::Placement::device && !has_room_for(bytes)) throw std::bad_alloc();
@@ -29,13 +36,6 @@ void with_room_for(exec::Placement placement, std::size_t bytes, const std::func
     throw reported(Status::out_of_memory);
   }
 }
-
-[[noreturn]] void refuse_free(const std::string& problem) {
-  gpu().log.add_problem(problem);
-  throw reported(Status::invalid_value);
-}
-
-}  // namespace
 
 std::uint64_t allocate(exec::Placement placement, std::size_t bytes) {
   if (bytes == 0) return 0;
@@ -71,7 +71,7 @@ exec::Allocation& allocation_to_free(std::uint64_t address, exec::Placement one,
   exec::Allocation* const allocation = gpu().memory.near(address);
   if (allocation != nullptr && allocation->is_freed)
     throw Failure{Status::invalid_value, "the buffer was freed before", "free it only once"};
-  if (allocation == nullptr || !allocation->holds(address, 1) ||
+  if (allocation == nullptr || !allocation->holds(address, 1) || allocation->is_reserved ||
       (allocation->placement != one && allocation->placement != other))
     throw Failure{Status::invalid_value,
                   "the pointer is not to memory that this call frees, or that was freed before",

@@ -5,7 +5,10 @@
 
 namespace warpfit::vgpu {
 
-// Gives its address, or 0 for no bytes. Throws Failure, and reports it, where the machine lacks the memory.
+// Runs what takes the memory. Throws Failure, and reports it, where the machine lacks that.
+void with_room_for(exec::Placement placement, std::size_t bytes, const std::function<void()>& take);
+
+// Gives its address, or 0 for no bytes. Throws likewise.
 std::uint64_t allocate(exec::Placement placement, std::size_t bytes);
 void deallocate(exec::Allocation& allocation);
 

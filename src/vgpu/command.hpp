@@ -103,8 +103,20 @@ struct GraphLaunch {
   std::shared_ptr<Graph> graph;
 };
 
+// A node that runs one of its bodies, or none, by the value of its condition.
+struct Conditional {
+  // Null where none runs.
+  Graph* body_for(unsigned value) const;
+
+  enum class Kind : std::uint8_t { if_else, loop, choice };
+
+  Kind kind;
+  std::uint64_t condition;  // its address
+  std::vector<std::shared_ptr<Graph>> bodies;
+};
+
 using Operation = std::variant<Empty, KernelLaunch, Copy, Fill, Allocate, Free, RecordEvent, WaitForEvent,
-                               HostFunction, GraphLaunch, LibraryCall>;
+                               HostFunction, GraphLaunch, LibraryCall, Conditional>;
 
 struct Command {
   Operation operation;

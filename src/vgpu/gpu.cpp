@@ -50,7 +50,8 @@ void VirtualGpu::reset() {
   wait_on_host(own.all_work);
   for (exec::Allocation* allocation : memory.live_allocations()) {
     if (allocation->device == current_device && allocation->placement != exec::Placement::variable &&
-        !own.modules.is_variable(*allocation) && !pooled.contains(allocation->address))
+        !own.modules.is_variable(*allocation) && !pooled.contains(allocation->address) &&
+        !allocation->is_reserved)
       deallocate(*allocation);
   }
   own.modules.reset();
@@ -113,9 +114,10 @@ void ending_on_errors(const std::function<void()>& work) {
   }
 }
 
-void note_accesses(const checks::Actor& actor, const checks::Accesses& accesses,
+void note_accesses(const checks::Actor& actor, const checks::Accesses& accesses, int device,
                    const checks::StreamRaces::Namer& name) {
   if (!gpu().request.checks) return;
+  gpu().reservations.check(actor, accesses, device);
   gpu().races.add(actor, accesses, name);
   gpu().guard.watch(accesses);
 }

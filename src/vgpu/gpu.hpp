@@ -15,6 +15,7 @@
 #include "vgpu/model_clock.hpp"
 #include "vgpu/page_guard.hpp"
 #include "vgpu/queue.hpp"
+#include "vgpu/reservations.hpp"
 #include "vgpu/sampling.hpp"
 #include "vgpu/snapshots.hpp"
 #include "vgpu/stream.hpp"
@@ -63,6 +64,7 @@ struct VirtualGpu {
   LaunchLog log;
   exec::Memory memory;
   Borrowed borrowed;
+  Reservations reservations;
   std::deque<Context> contexts;
   Snapshots snapshots;
   Sampling sampling{request.budget};
@@ -114,7 +116,7 @@ class Call {
 void ending_on_errors(const std::function<void()>& work);
 
 // Hands what a command touched to the checks.
-void note_accesses(const checks::Actor& actor, const checks::Accesses& accesses,
+void note_accesses(const checks::Actor& actor, const checks::Accesses& accesses, int device,
                    const checks::StreamRaces::Namer& name = {});
 
 // Null until the program first needs it.

@@ -40,4 +40,36 @@ std::vector<std::uint64_t> Graph::allocations() const {
   return addresses;
 }
 
+std::vector<Graph*> Graph::bodies() const {
+  std::vector<Graph*> all;
+  const auto add_those_of = [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      if (const auto* const conditional = std::get_if<Conditional>(&node.command.operation))
+        for (const auto& body : conditional->bodies) all.push_back(body.get());
+    }
+  };
+  add_those_of(*this);
+  for (std::size_t done = 0; done < all.size();) add_those_of(*all[done++]);
+  return all;
+}
+
+Graph Graph::instance() const {
+  order();
+  Graph copy = *this;
+  for (Node& node : copy.nodes) {
+    auto* const conditional = std::get_if<Conditional>(&node.command.operation);
+    if (conditional == nullptr) continue;
+    for (std::shared_ptr<Graph>& body : conditional->bodies) {
+      body = std::make_shared<Graph>(body->instance());
+      copy.conditions.insert(copy.conditions.end(), body->conditions.begin(), body->conditions.end());
+    }
+  }
+  return copy;
+}
+
+Graph* Conditional::body_for(unsigned value) const {
+  const std::size_t index = kind == Kind::choice ? value : value != 0 ? 0 : 1;
+  return index < bodies.size() ? bodies[index].get() : nullptr;
+}
+
 }  // namespace warpfit::vgpu

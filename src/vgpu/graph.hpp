@@ -12,6 +12,11 @@ struct Node {
   std::size_t index;
 };
 
+struct Condition {
+  std::uint64_t address;
+  std::optional<unsigned> initial;  // at each launch
+};
+
 struct Graph {
   Node& add(Command command, std::vector<std::size_t> dependencies);
 
@@ -22,7 +27,13 @@ struct Graph {
   // The addresses that its nodes allocate.
   std::vector<std::uint64_t> allocations() const;
 
+  // Those of its conditional nodes, at any depth.
+  std::vector<Graph*> bodies() const;
+  // A copy that shares no body with it, and has the conditions of all of them.
+  Graph instance() const;
+
   std::deque<Node> nodes;
+  std::vector<Condition> conditions{};
   std::vector<std::shared_ptr<void>> user_objects{};  // a reference each, which clones and instances copy
   checks::VectorClock last_launch{};                  // of an instance, which the next one waits for
 };

@@ -174,8 +174,8 @@ LaunchEffects run_unchecked(const KernelLaunch& launch, Launch record, exec::Job
 void check_peers(const Task& task, const exec::Job& job, const checks::Accesses& accesses, Launch& record) {
   for (const checks::PageAccess& access : accesses) {
     const exec::Allocation& allocation = *access.allocation;
-    if (allocation.placement != exec::Placement::device || allocation.device == task.device ||
-        allocation.address == job.grid_workspace ||
+    if (allocation.placement != exec::Placement::device || allocation.is_reserved ||
+        allocation.device == task.device || allocation.address == job.grid_workspace ||
         gpu().context(task.device).peers.contains(allocation.device))
       continue;
     merge_finding(record.findings,
@@ -209,7 +209,7 @@ void note_effects(const Task& task, const exec::Job& job, checks::Verdict& verdi
     return checks::name_of(job, allocation, offset).element_at(offset);
   };
   state.races.check_early(actor, verdict.early_accesses, name);
-  note_accesses(actor, verdict.accesses, name);
+  note_accesses(actor, verdict.accesses, task.device, name);
   state.leaks.note_launch(verdict.accesses);
   const auto numbered = [&](checks::NanOrigin& origin) -> checks::NanOrigin& {
     if (origin.launch == SIZE_MAX) origin.launch = entry;

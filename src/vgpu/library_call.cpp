@@ -17,7 +17,12 @@ void CallMemory::require_written(const char* name, const exec::Allocation& alloc
       Finding{FindingId::uninitialized_read, *unwritten_severity_,
               fmt::format("{} reads memory of `{}` that nothing has written, such as byte {} of its buffer",
                           call_, name, gap),
-              "fill it first; cuBLAS reads a result too, unless beta is 0", site_});
+              "fill it first; a product reads its result too, unless beta is 0", site_});
+}
+
+void CallMemory::fail(const std::string& fault, const std::string& fix) {
+  if (!std::exchange(has_failed_, true))
+    gpu().log.add(Finding{FindingId::out_of_bounds, Severity::error, call_ + " " + fault, fix, site_});
 }
 
 std::byte* CallMemory::take(const char* name, const std::string& sizes, Box box, const Extent& extent,
@@ -29,13 +34,7 @@ std::byte* CallMemory::take(const char* name, const std::string& sizes, Box box,
   const auto refuse = [&](const std::string& fault, const std::string& fix) {
     // That the results stay unwritten follows from this.
     if (allocation != nullptr && use != Use::read) allocation->written.mark(0, allocation->bytes);
-    if (!std::exchange(has_failed_, true))
-      gpu().log.add(Finding{
-          .id = FindingId::out_of_bounds,
-          .severity = Severity::error,
-          .message = fmt::format("{} {} `{}`{}", call_, use == Use::read ? "reads" : "writes", name, fault),
-          .fix = fix,
-          .place = site_});
+    fail(fmt::format("{} `{}`{}", use == Use::read ? "reads" : "writes", name, fault), fix);
     return nullptr;
   };
   if (allocation == nullptr || (!is_on_device && !allocation->holds(box.address, 1)))
@@ -79,7 +78,7 @@ void CallMemory::note_multiply_adds(double count, std::size_t element_bytes) {
 void CallMemory::finish(const Task& task) {
   gpu().clock.charge(Activity::Kind::library_call, call_,
                      std::max(microseconds_to_move(bytes_), arithmetic_microseconds_));
-  note_accesses({checks::Actor::Kind::library, task.step, site_, call_}, accesses_);
+  note_accesses({checks::Actor::Kind::library, task.step, site_, call_}, accesses_, task.device);
   gpu().leaks.note_launch(accesses_);
   for (const checks::PageAccess& access : accesses_) {
     if (reads_unknown_ && is_write(access.touch) && !access.allocation->is_unknown)

@@ -15,6 +15,8 @@ class CallMemory {
   // `name` is that of the parameter, and `sizes` says which others give the extent. Null where it cannot be
   // had.
   std::byte* take(const char* name, const std::string& sizes, Box box, const Extent& extent, Use use);
+  // For an access that the call's data lead out of bounds. The fault follows the call's name.
+  void fail(const std::string& fault, const std::string& fix);
   // Then the call must compute nothing more.
   bool has_failed() const { return has_failed_; }
   // For a result that goes straight to the host.

@@ -1,8 +1,11 @@
 #include "vgpu/queue.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
 
+#include "vgpu/conditions.hpp"
 #include "vgpu/gpu.hpp"
 
 namespace warpfit::vgpu {
@@ -29,8 +32,13 @@ VectorClock Queue::add(Task task, std::uint64_t& last_timeline) {
   if (const auto* const launch = std::get_if<GraphLaunch>(&operation)) {
     if (step.graph_launch == 0) step.graph_launch = ++time_;
     step.known |= launch->graph->last_launch;
+    if (!launch->graph->conditions.empty())
+      step.known = add({{reset_conditions(launch->graph->conditions), task.command.site}, step, task.device},
+                       last_timeline);
     return launch->graph->last_launch = add_nodes(*launch->graph, task, last_timeline);
   }
+  if (const auto* const node = std::get_if<Conditional>(&operation))
+    return add_bodies(*node, task, last_timeline);
   task.before = step.known;
   step.previous = step.known.at(step.timeline);
   step.time = ++time_;
@@ -63,6 +71,29 @@ VectorClock Queue::add_nodes(Graph& graph, const Task& launch, std::uint64_t& la
     all |= ends[index].clock = add(std::move(task), last_timeline);
   }
   return all;
+}
+
+// Which commands follow is known only once the condition is, so the call waits for that.
+VectorClock Queue::add_bodies(const Conditional& node, Task task, std::uint64_t& last_timeline) {
+  constexpr std::chrono::seconds patience(10);
+  constexpr int most_rounds = 1'000'000;
+  const std::uint64_t first_timeline = last_timeline;
+  for (int round = 0; round < most_rounds; ++round) {
+    std::optional<unsigned> value;
+    task.command.operation = read_condition(node.condition, task.command.site, value);
+    task.step.known = add(task, last_timeline);
+    if (!wait_for(task.step.known, patience))
+      end_program(
+          "the program was ended at a conditional node, since a host function before it does not return");
+    Graph* const body = value ? node.body_for(*value) : nullptr;
+    if (body == nullptr) return task.step.known;
+    // Each round follows the last, and so may use its timelines again.
+    std::uint64_t timeline = first_timeline;
+    task.step.known = add_nodes(*body, task, timeline);
+    last_timeline = std::max(last_timeline, timeline);
+    if (node.kind != Conditional::Kind::loop) return task.step.known;
+  }
+  end_program(fmt::format("the program was ended at a graph's loop, which ran {} times", most_rounds));
 }
 
 bool Queue::has_run(const VectorClock& clock) const {

@@ -36,6 +36,7 @@ class Queue {
 
   checks::VectorClock add(Task task, std::uint64_t& last_timeline);
   checks::VectorClock add_nodes(Graph& graph, const Task& launch, std::uint64_t& last_timeline);
+  checks::VectorClock add_bodies(const Conditional& node, Task task, std::uint64_t& last_timeline);
   void run_ready();
   void start_host_function(const Task& task);
 

@@ -1,6 +1,7 @@
 #include "vgpu/stream.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "vgpu/execute.hpp"
 #include "vgpu/gpu.hpp"
@@ -21,13 +22,15 @@ void join(Stream& stream, const CapturePoint& point) {
   point.capture->has_blocking_stream |= stream.kind != Stream::Kind::non_blocking;
 }
 
-// Whether every node leads to one of these.
-bool is_joined(const Graph& graph, std::set<std::size_t> reached) {
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!reached.contains(node->index)) return false;
-    reached.insert(node->dependencies.begin(), node->dependencies.end());
+// Whether each of the nodes leads to one of the last.
+bool is_joined(const Graph& graph, std::set<std::size_t> nodes, std::set<std::size_t> last) {
+  const std::vector<std::size_t> order = graph.order();
+  for (const std::size_t index : order | std::views::reverse) {
+    if (!last.contains(index)) continue;
+    nodes.erase(index);
+    last.insert(graph.nodes[index].dependencies.begin(), graph.nodes[index].dependencies.end());
   }
-  return true;
+  return nodes.empty();
 }
 
 // What the stream's next command comes after.
@@ -112,6 +115,7 @@ void submit(Stream& stream, Command command) {
   require(!capture->is_invalidated, Status::capture_invalidated);
   std::set<std::size_t>& last = stream.point.nodes;
   last = {capture->graph->add(std::move(command), {last.begin(), last.end()}).index};
+  capture->nodes.insert(*last.begin());
 }
 
 void record(Event& event, Stream& stream, bool is_external) {
@@ -158,25 +162,30 @@ void synchronize_device() {
   wait_or_ask(gpu().context().all_work, false);
 }
 
-void begin_capture(Stream& stream, CaptureMode mode) {
+void begin_capture(Stream& stream, CaptureMode mode, std::shared_ptr<Graph> graph) {
   static unsigned long long captures = 0;
   require(stream.kind != Stream::Kind::legacy, Status::capture_unsupported);
   require(stream.capturing() == nullptr, Status::illegal_state);
-  join(stream, {gpu().captures.emplace_back(std::make_shared<StreamCapture>(StreamCapture{
-                   .origin = &stream, .device = stream.device, .mode = mode, .id = ++captures}))});
+  join(stream,
+       {gpu().captures.emplace_back(std::make_shared<StreamCapture>(StreamCapture{.graph = std::move(graph),
+                                                                                  .origin = &stream,
+                                                                                  .device = stream.device,
+                                                                                  .mode = mode,
+                                                                                  .id = ++captures}))});
 }
 
-Graph end_capture(Stream& stream) {
+std::shared_ptr<Graph> end_capture(Stream& stream) {
   StreamCapture* const capture = stream.capturing();
   require(capture != nullptr, Status::illegal_state);
   if (capture->origin != &stream) invalidate(*capture, Status::capture_unmatched);
   if (capture->mode != CaptureMode::relaxed && capture->thread != std::this_thread::get_id())
     invalidate(*capture, Status::capture_wrong_thread);
-  const std::unique_ptr<Graph> graph = std::move(capture->graph);
+  std::shared_ptr<Graph> graph = std::move(capture->graph);
   std::erase(gpu().captures, stream.point.capture);
   require(!capture->is_invalidated, Status::capture_invalidated);
-  if (!is_joined(*graph, stream.point.nodes)) invalidate(*capture, Status::capture_unjoined);
-  return std::move(*graph);
+  stream.point.nodes.merge(capture->released);
+  if (!is_joined(*graph, capture->nodes, stream.point.nodes)) invalidate(*capture, Status::capture_unjoined);
+  return graph;
 }
 
 void require_not_capturing(const Stream& stream) {

@@ -15,7 +15,7 @@ enum class CaptureMode { global, thread_local_only, relaxed };
 
 // The streams that record into one graph.
 struct StreamCapture {
-  std::unique_ptr<Graph> graph = std::make_unique<Graph>();  // null once it has ended
+  std::shared_ptr<Graph> graph;  // null once it has ended
   const Stream* origin = nullptr;
   int device = 0;
   CaptureMode mode = CaptureMode::global;
@@ -23,6 +23,8 @@ struct StreamCapture {
   unsigned long long id = 0;
   bool has_blocking_stream = false;
   bool is_invalidated = false;
+  std::set<std::size_t> nodes{};     // that its streams have added
+  std::set<std::size_t> released{};  // which need not lead to its end
 };
 
 // A place in a capture: the nodes that work from here on depends on.
@@ -75,8 +77,8 @@ bool synchronize(const Event& event, bool only_asks = false);
 void synchronize_device();
 void wait_on_host(const checks::VectorClock& clock);
 
-void begin_capture(Stream& stream, CaptureMode mode);
-Graph end_capture(Stream& stream);
+void begin_capture(Stream& stream, CaptureMode mode, std::shared_ptr<Graph> graph);
+std::shared_ptr<Graph> end_capture(Stream& stream);
 
 // For what a capture does not allow: the call fails, and so will the capture.
 void require_not_capturing(const Stream& stream);

@@ -213,7 +213,7 @@ void run(const Copy& copy, const Task& task) {
   add_rows(accesses, to, copy.extent, checks::Touch::write);
   const bool is_staged = task.command.is_synchronous && from.allocation == nullptr;
   note_accesses({is_staged ? checks::Actor::Kind::staged_copy : checks::Actor::Kind::copy, task.step, site},
-                accesses);
+                accesses, task.device);
 }
 
 void run(const Fill& fill, const Task& task) {
@@ -221,7 +221,7 @@ void run(const Fill& fill, const Task& task) {
   const Side side = locate(fill.to, fill.extent, true, Moment::running, task.command.site);
   checks::Accesses accesses;
   add_rows(accesses, side, fill.extent, checks::Touch::write);
-  note_accesses({checks::Actor::Kind::fill, task.step, task.command.site}, accesses);
+  note_accesses({checks::Actor::Kind::fill, task.step, task.command.site}, accesses, task.device);
   follow_unknown(side, nullptr, fill.extent);
   gpu().clock.charge(Activity::Kind::fill, "",
                      microseconds_to_move(static_cast<double>(fill.extent.bytes())));

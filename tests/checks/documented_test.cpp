@@ -101,6 +101,18 @@ TEST(Documented, TheDriverApiRunsWhatNvrtcCompiles) {
   EXPECT_THAT(check("512", 1).at("launches").dump(), HasSubstr("its registers are unknown"));
 }
 
+TEST(Documented, WhatNvJitLinkLinksRunsOnADriverThatTheProgramOpens) {
+  if (!toolkit_has("nvJitLink.h")) GTEST_SKIP() << "the toolkit has no nvJitLink";
+  const auto findings = [](const char* threads, int exit_code) {
+    const json report = warpfit_json({"check", "tests/checks/programs/linked.cu", "--", threads}, exit_code);
+    return report.at("launches").at(0).at("findings");
+  };
+  EXPECT_EQ(findings("32", 0), json::array());
+  const json finding = findings("33", 1).at(0);
+  EXPECT_THAT(finding.at("file").get<std::string>(), testing::EndsWith("put.cu"));
+  EXPECT_EQ(finding.at("line"), 2);
+}
+
 TEST(Documented, TheDriverApiHasArraysAndTextures) {
   EXPECT_EQ(
       warpfit_json({"check", "tests/checks/programs/driver_textures.cu", "-lcuda"}).at("launches").size(),

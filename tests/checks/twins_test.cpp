@@ -93,7 +93,7 @@ TEST_P(Twins, EachFaultIsOneFindingOnItsLineAndItsFixedTwinIsClean) {
 INSTANTIATE_TEST_SUITE_P(Check, Twins,
                          testing::Values("launches", "memory", "races", "waiting", "streams", "host",
                                          "values", "ordering", "clusters", "tensor_cores", "library_calls",
-                                         "children"),
+                                         "children", "mappings"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

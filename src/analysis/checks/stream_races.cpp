@@ -19,14 +19,6 @@ bool clash(Touch one, Touch other) {
 // Whether all that clashes with `earlier` clashes with `later` too.
 bool stands_for(Touch later, Touch earlier) { return later == Touch::write || later == earlier; }
 
-std::string title_of(const Actor& actor) {
-  constexpr std::array titles{"the kernel",    "a copy", "a copy",  "a fill",
-                              "an allocation", "a free", "the host"};
-  if (actor.kind == ActorKind::library) return actor.name;
-  return actor.kind == ActorKind::kernel ? fmt::format("the kernel `{}`", actor.name)
-                                         : titles[static_cast<int>(actor.kind)];
-}
-
 const char* verb_for(Touch touch) {
   return touch == Touch::atomic_write ? "updates" : is_write(touch) ? "writes" : "reads";
 }
@@ -48,6 +40,14 @@ std::string missing_call(const Actor& later, const Actor& earlier) {
 }
 
 }  // namespace
+
+std::string title_of(const Actor& actor) {
+  constexpr std::array titles{"the kernel",    "a copy", "a copy",  "a fill",
+                              "an allocation", "a free", "the host"};
+  if (actor.kind == ActorKind::library) return actor.name;
+  return actor.kind == ActorKind::kernel ? fmt::format("the kernel `{}`", actor.name)
+                                         : titles[static_cast<int>(actor.kind)];
+}
 
 // Tells of each earlier command once.
 class StreamRaces::Reporter {

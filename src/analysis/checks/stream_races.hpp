@@ -33,6 +33,9 @@ struct Actor {
   bool signals_host = false;
 };
 
+// As a finding names it.
+std::string title_of(const Actor& actor);
+
 // What the host may do to a page with no race.
 enum class HostRights : std::uint8_t { none, read, read_and_write };
 

@@ -11,6 +11,8 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, void*, void*, void*, void*, v
 cudaError_t __real_cudaMemPrefetchAsync(const void*, size_t, struct cudaMemLocation, unsigned, cudaStream_t);
 cudaError_t __real_cudaMemAdvise(const void*, size_t, enum cudaMemoryAdvise, struct cudaMemLocation);
 cudaError_t __real_cudaGraphAddDependencies(cudaGraph_t, const void*, const void*, const void*, size_t);
+cudaError_t __real_cudaGraphAddNode(void*, cudaGraph_t, const void*, const void*, size_t, void*);
+cudaError_t __real_cudaStreamUpdateCaptureDependencies(cudaStream_t, void*, const void*, size_t, unsigned);
 
 static int attribute(enum cudaDeviceAttr which, int device) {
   int value = 0;
@@ -77,6 +79,21 @@ cudaError_t cudaMemAdvise_v2(const void* pointer, size_t bytes, enum cudaMemoryA
 cudaError_t __wrap_cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
                                             const cudaGraphNode_t* to, size_t count) {
   return __real_cudaGraphAddDependencies(graph, from, to, NULL, count);
+}
+
+cudaError_t __wrap_cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                    size_t count, struct cudaGraphNodeParams* given) {
+  return __real_cudaGraphAddNode(node, graph, after, NULL, count, given);
+}
+
+cudaError_t __wrap_cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* nodes,
+                                                       size_t count, unsigned flags) {
+  return __real_cudaStreamUpdateCaptureDependencies(stream, nodes, NULL, count, flags);
+}
+
+cudaError_t __wrap_cudaStreamUpdateCaptureDependencies_ptsz(cudaStream_t stream, cudaGraphNode_t* nodes,
+                                                            size_t count, unsigned flags) {
+  return __wrap_cudaStreamUpdateCaptureDependencies(stream, nodes, count, flags);
 }
 
 cudaError_t __wrap_cudaRuntimeGetVersion(int* version) {

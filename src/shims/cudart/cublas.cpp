@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "shims/cudart/commands.hpp"
 
@@ -51,18 +52,6 @@ Handle& handle_at(const void* handle) {
   return Handles<Handle>::at(handle);
 }
 
-std::optional<Number> number_of(int data_type) {
-  switch (data_type) {
-    case CUDA_R_16F: return Number::f16;
-    case CUDA_R_16BF: return Number::bf16;
-    case CUDA_R_32F: return Number::f32;
-    case CUDA_R_64F: return Number::f64;
-    case CUDA_R_8I: return Number::s8;
-    case CUDA_R_32I: return Number::s32;
-    default: return std::nullopt;
-  }
-}
-
 Operand Operand::matrix(const char* name, const void* data, Number type, std::int64_t rows,
                         std::int64_t columns, std::int64_t leading, bool is_transposed) {
   if (rows < 0 || columns < 0)
@@ -86,6 +75,14 @@ Operand Operand::moved_by(std::int64_t elements) const {
   Operand moved = *this;
   moved.address += elements * bytes_of(layout.type);
   return moved;
+}
+
+Operand Operand::in_table(CallMemory& memory, int index) const {
+  Operand own = *this;
+  if (const std::byte* const pointer = memory.take(
+          name, "the size of the batch", {address + sizeof(void*) * index}, {sizeof(void*)}, Use::read))
+    std::memcpy(&own.address, pointer, sizeof own.address);
+  return own;
 }
 
 // With a negative step, the address is that of the last element.
@@ -113,23 +110,6 @@ Matrix Operand::take(CallMemory& memory, Use use) const {
   }
   if (taken.data != nullptr && stored.column_step < 0) taken.data += (stored.columns - 1) * pitch;
   return taken;
-}
-
-Scalar::Scalar(const char* name, const void* place, Number type, bool is_on_device) {
-  if (is_on_device) {
-    on_device_ = Operand::vector(name, place, type, 1, 1);
-  } else if (place == nullptr || ptx::slot_of(address_of(place)) >= ptx::first_device_slot) {
-    throw Rejection{invalid_value, fmt::format("`{}` is not a pointer to the host's memory", name),
-                    "pass the address of a variable, or set CUBLAS_POINTER_MODE_DEVICE"};
-  } else {
-    value_ = Matrix{static_cast<std::byte*>(const_cast<void*>(place)), type}.at(0);
-  }
-}
-
-double Scalar::value(CallMemory& memory) const {
-  if (!on_device_) return value_;
-  const Matrix scalar = on_device_->take(memory, Use::read);
-  return scalar.data != nullptr ? scalar.at(0) : 0;
 }
 
 void multiply(CallMemory& memory, double alpha, const Operand& a, const Operand& b, double beta,

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <library_types.h>
-
-#include "numerics/matrix.hpp"
-#include "shims/cudart/library.hpp"
+#include "shims/cudart/scalar.hpp"
 
 // What the calls of cuBLAS have in common. Not every toolkit has its headers, so its types stand here as the
 // numbers and pointers that they are.
@@ -30,9 +27,6 @@ struct Handle {
 int call(const std::string& name, const std::function<void()>& body);
 Handle& handle_at(const void* handle);
 
-// From a cudaDataType.
-std::optional<Number> number_of(int data_type);
-
 // A matrix or a vector in the device's memory, as a call is given it.
 struct Operand {
   // The next two give it as the arithmetic sees it, and throw Rejection where the sizes cannot be right.
@@ -43,25 +37,14 @@ struct Operand {
 
   Operand transposed() const { return {name, address, layout.transposed(), is_vector}; }
   Operand moved_by(std::int64_t elements) const;
+  // For one whose address is that of a table of pointers.
+  Operand in_table(CallMemory& memory, int index) const;
   Matrix take(CallMemory& memory, Use use) const;
 
   const char* name;
   std::uint64_t address;
   Matrix layout;
   bool is_vector = false;
-};
-
-// A factor such as alpha. On the host it is read at once, and on the device when the call runs.
-class Scalar {
- public:
-  Scalar(const char* name, const void* place, Number type, bool is_on_device);
-  explicit Scalar(double value) : value_(value) {}
-
-  double value(CallMemory& memory) const;
-
- private:
-  std::optional<Operand> on_device_;
-  double value_ = 0;
 };
 
 // D = alpha * A * B + beta * C.

@@ -39,13 +39,9 @@ Number scalar_for(int compute_type) {
   }
 }
 
-Operand of_batch(CallMemory& memory, Operand operand, long long stride, int index, bool has_table) {
-  if (!has_table) return operand.moved_by(stride * index);
-  const std::byte* const pointer =
-      memory.take(operand.name, "the size of the batch", {operand.address + sizeof(void*) * index},
-                  {sizeof(void*)}, Use::read);
-  if (pointer != nullptr) std::memcpy(&operand.address, pointer, sizeof operand.address);
-  return operand;
+Operand of_batch(CallMemory& memory, const Operand& operand, std::int64_t stride, int index,
+                 bool has_tables) {
+  return has_tables ? operand.in_table(memory, index) : operand.moved_by(stride * index);
 }
 
 int gemm(const std::string& name, const void* handle, const Gemm& is) {

@@ -84,6 +84,15 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
+      attribute == CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED) {
+    // Compression came with Ampere. Only a check is offered either, as a snapshot holds a whole reserved
+    // range.
+    const int least = attribute == CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED ? 8 : 0;
+    const cudaError_t error = cudaDeviceGetAttribute(value, cudaDevAttrComputeCapabilityMajor, device);
+    if (error == cudaSuccess) *value = *value >= least && gpu().request.checks ? 1 : 0;
+    return as_driver(error);
+  }
   // The runtime has no name for the later ones, all of which are features that the shim lacks.
   const int known = std::min<int>(attribute, cudaDevAttrMax - 1);
   return as_driver(cudaDeviceGetAttribute(value, static_cast<cudaDeviceAttr>(known), device));

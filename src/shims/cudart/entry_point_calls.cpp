@@ -11,12 +11,16 @@ using namespace warpfit::cudart;
 
 namespace {
 
+void* own_library() {
+  Dl_info own{};
+  dladdr(reinterpret_cast<void*>(&cuInit), &own);
+  return dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 // The address of one of this library's own functions, which may have a later version under another name.
 void* own_function(std::string name, std::int64_t cuda_version) {
   if (name == "cuCtxCreate" && cuda_version < 13000) name += "_v2";
-  Dl_info own{};
-  dladdr(reinterpret_cast<void*>(&cuInit), &own);
-  void* const library = dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  void* const library = own_library();
   for (const char* version : {"_v4", "", "_v2"}) {
     if (void* const function = dlsym(library, (name + version).c_str())) return function;
   }
@@ -51,6 +55,21 @@ void* missing_function(const char* name) {
 }
 
 }  // namespace
+
+// The program's own dlopen and dlsym ask these two first. They give null for all but the driver.
+WARPFIT_EXPORT void* warpfit_open_driver(const char* file) {
+  return file != nullptr && fs::path(file).filename().string().starts_with("libcuda.so") ? own_library()
+                                                                                         : nullptr;
+}
+
+WARPFIT_EXPORT void* warpfit_find_in_driver(void* library, const char* name) {
+  static void* const own = own_library();
+  if (library != own || !std::string_view(name).starts_with("cu")) return nullptr;
+  void* const function = dlsym(own, name);
+  // A call that is missing must leave no error behind.
+  dlerror();
+  return function != nullptr ? function : missing_function(name);
+}
 
 // The tables are not documented. Without them NVRTC leaves its cache off, and the real runtime, which PyTorch
 // loads, finds no GPU.

@@ -1,21 +1,15 @@
+// The calls that build graphs.
 #include <algorithm>
 #include <span>
 
 #include "shims/cudart/commands.hpp"
-#include "shims/cudart/handles.hpp"
+#include "shims/cudart/graphs.hpp"
 #include "vgpu/allocation.hpp"
-#include "vgpu/execute.hpp"
-#include "vgpu/launcher.hpp"
+#include "vgpu/conditions.hpp"
 
 using namespace warpfit::cudart;
 
 namespace {
-
-// A graph as it was when it was instantiated.
-struct Executable {
-  std::shared_ptr<Graph> graph;
-  bool frees_on_launch = false;
-};
 
 // The references that the program holds. The destructor runs when the last of these and of the graphs' is
 // gone.
@@ -23,56 +17,15 @@ struct UserObject {
   std::vector<std::shared_ptr<void>> references;
 };
 
-Graph* graph_being_captured(cudaGraph_t handle) {
-  for (const auto& capture : gpu().captures) {
-    if (capture->graph.get() == reinterpret_cast<Graph*>(handle)) return capture->graph.get();
-  }
-  return nullptr;
-}
-
-Graph& graph_at(cudaGraph_t handle) {
-  if (graph_being_captured(handle) != nullptr) not_covered("the nodes of a capture that has not ended");
-  return Handles<Graph>::at(handle, cudaErrorInvalidValue);
-}
-
-Executable& executable_at(cudaGraphExec_t handle) {
-  return Handles<Executable>::at(handle, cudaErrorInvalidValue);
-}
-
-Node& node_at(cudaGraphNode_t handle) { return out(reinterpret_cast<Node*>(handle)); }
-
-Node& node_in(Graph& graph, cudaGraphNode_t handle) {
-  Node& node = node_at(handle);
-  require(node.index < graph.nodes.size() && &graph.nodes[node.index] == &node);
-  return node;
-}
-
 void add_once(std::vector<std::size_t>& dependencies, const Node& before) {
   require(std::ranges::count(dependencies, before.index) == 0);
   dependencies.push_back(before.index);
-}
-
-// In the order of Operation.
-cudaGraphNodeType type_of(const Node& node) {
-  constexpr std::array types{
-      cudaGraphNodeTypeEmpty,       cudaGraphNodeTypeKernel,    cudaGraphNodeTypeMemcpy,
-      cudaGraphNodeTypeMemset,      cudaGraphNodeTypeMemAlloc,  cudaGraphNodeTypeMemFree,
-      cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeWaitEvent, cudaGraphNodeTypeHost,
-      cudaGraphNodeTypeGraph,       cudaGraphNodeTypeKernel};
-  static_assert(types.size() == std::variant_size_v<Operation>);
-  return types[node.command.operation.index()];
 }
 
 bool manages_memory(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [](const Node& node) {
     return type_of(node) == cudaGraphNodeTypeMemAlloc || type_of(node) == cudaGraphNodeTypeMemFree;
   });
-}
-
-Command validated(Operation operation) {
-  Command command{std::move(operation), warpfit::vgpu::call_site()};
-  validate(command, true);
-  return command;
 }
 
 cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph,
@@ -85,12 +38,22 @@ cudaError_t add_node(cudaGraphNode_t* handle, cudaGraph_t graph,
   });
 }
 
-Operation launch_of(const cudaKernelNodeParams* launch) {
-  if (out(launch).extra != nullptr) not_covered("a kernel node with packed arguments");
-  return launch_command(gpu().context().modules.kernel(launch->func),
-                        shape_of(launch->gridDim, launch->blockDim, launch->sharedMemBytes),
-                        launch->kernelParams, false, warpfit::vgpu::call_site())
-      .operation;
+Conditional conditional_of(cudaConditionalNodeParams& given) {
+  // The program keeps the address of each node's list.
+  static auto* const lists = new std::deque<std::vector<cudaGraph_t>>;
+  const unsigned most = given.type == cudaGraphCondTypeIf      ? 2
+                        : given.type == cudaGraphCondTypeWhile ? 1
+                                                               : ~0U;
+  require(given.type <= cudaGraphCondTypeSwitch && given.size != 0 && given.size <= most &&
+          gpu().memory.holding(given.handle) != nullptr);
+  Conditional node{static_cast<Conditional::Kind>(given.type), given.handle, {}};
+  std::vector<cudaGraph_t>& list = lists->emplace_back();
+  while (list.size() < given.size) {
+    Handles<Graph>::share(node.bodies.emplace_back(std::make_shared<Graph>()));
+    list.push_back(reinterpret_cast<cudaGraph_t>(node.bodies.back().get()));
+  }
+  given.phGraph_out = list.data();
+  return node;
 }
 
 }  // namespace
@@ -101,13 +64,16 @@ cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned /*flags*/) {
 
 cudaError_t cudaGraphClone(cudaGraph_t* clone, cudaGraph_t graph) {
   return api([&] {
-    require(!manages_memory(graph_at(graph)), cudaErrorNotSupported);
+    require(!manages_memory(graph_at(graph)) && graph_at(graph).bodies().empty(), cudaErrorNotSupported);
     Handles<Graph>::create(clone, graph_at(graph));
   });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-  return api([&] { Handles<Graph>::destroy(graph); });
+  return api([&] {
+    for (const Graph* const body : Handles<Graph>::at(graph).bodies()) Handles<Graph>::all().erase(body);
+    Handles<Graph>::destroy(graph);
+  });
 }
 
 cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, void* data, cudaHostFn_t destroy,
@@ -125,8 +91,7 @@ cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object
         Handles<UserObject>::at(object, cudaErrorInvalidValue).references;
     const bool moves = flags == cudaGraphUserObjectMove;
     require(count != 0 && references.size() >= (moves ? count : 1));
-    Graph* const captured = graph_being_captured(graph);
-    auto& held = (captured != nullptr ? *captured : graph_at(graph)).user_objects;
+    auto& held = graph_at(graph).user_objects;
     held.insert(held.end(), count, references.back());
     if (moves) references.resize(references.size() - count);
   });
@@ -198,14 +163,64 @@ cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph, cons
 
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
                                        size_t count, cudaGraph_t child) {
-  return add_node(node, graph, {after, count},
-                  [&] { return GraphLaunch{std::make_shared<Graph>(graph_at(child))}; });
+  return add_node(node, graph, {after, count}, [&] {
+    require(graph_at(child).bodies().empty(), cudaErrorNotSupported);
+    return GraphLaunch{std::make_shared<Graph>(graph_at(child))};
+  });
+}
+
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t graph,
+                                             unsigned initial, unsigned flags) {
+  return api([&] {
+    require(handle != nullptr && flags <= cudaGraphCondAssignDefault);
+    *handle = add_condition(graph_at(graph), flags != 0 ? std::optional(initial) : std::nullopt);
+  });
+}
+
+cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                             const cudaGraphEdgeData* edges, size_t count, cudaGraphNodeParams* given) {
+  if (const cudaError_t error = api([&] {
+        require(given != nullptr);
+        require_plain_edges(edges, count);
+      });
+      error != cudaSuccess)
+    return error;
+  // Each newer struct of parameters starts as the older one does.
+  switch (given->type) {
+    case cudaGraphNodeTypeKernel:
+      return cudaGraphAddKernelNode(node, graph, after, count,
+                                    reinterpret_cast<cudaKernelNodeParams*>(&given->kernel));
+    case cudaGraphNodeTypeMemcpy:
+      return cudaGraphAddMemcpyNode(node, graph, after, count, &given->memcpy.copyParams);
+    case cudaGraphNodeTypeMemset:
+      return cudaGraphAddMemsetNode(node, graph, after, count,
+                                    reinterpret_cast<cudaMemsetParams*>(&given->memset));
+    case cudaGraphNodeTypeHost:
+      return cudaGraphAddHostNode(node, graph, after, count,
+                                  reinterpret_cast<cudaHostNodeParams*>(&given->host));
+    case cudaGraphNodeTypeMemAlloc:
+      return cudaGraphAddMemAllocNode(node, graph, after, count,
+                                      reinterpret_cast<cudaMemAllocNodeParams*>(&given->alloc));
+    case cudaGraphNodeTypeMemFree:
+      return cudaGraphAddMemFreeNode(node, graph, after, count, given->free.dptr);
+    case cudaGraphNodeTypeGraph:
+      return cudaGraphAddChildGraphNode(node, graph, after, count, given->graph.graph);
+    case cudaGraphNodeTypeEmpty: return cudaGraphAddEmptyNode(node, graph, after, count);
+    case cudaGraphNodeTypeWaitEvent:
+      return cudaGraphAddEventWaitNode(node, graph, after, count, given->eventWait.event);
+    case cudaGraphNodeTypeEventRecord:
+      return cudaGraphAddEventRecordNode(node, graph, after, count, given->eventRecord.event);
+    case cudaGraphNodeTypeConditional:
+      return add_node(node, graph, {after, count}, [&] { return conditional_of(given->conditional); });
+    default: return api([] { not_covered("a node for an external semaphore"); });
+  }
 }
 
 cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
-                                     const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
+                                     const cudaGraphNode_t* to, const cudaGraphEdgeData* edges,
                                      size_t count) {
   return api([&] {
+    require_plain_edges(edges, count);
     for (std::size_t edge = 0; edge < count; ++edge)
       add_once(node_in(graph_at(graph), to[edge]).dependencies, node_in(graph_at(graph), from[edge]));
   });
@@ -229,75 +244,6 @@ cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelN
     require(type_of(node_at(node)) == cudaGraphNodeTypeKernel);
     node_at(node).command = validated(launch_of(launch));
   });
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
-  return api([&] {
-    graph_at(graph).order();
-    // Two instances would share its addresses.
-    const std::vector<std::uint64_t> addresses = graph_at(graph).allocations();
-    const auto shares_them = [&](const auto& other) {
-      return other.second->graph->allocations() == addresses;
-    };
-    require(addresses.empty() || std::ranges::none_of(Handles<Executable>::all(), shares_them),
-            cudaErrorNotSupported);
-    Handles<Executable>::create(executable, {std::make_shared<Graph>(graph_at(graph)),
-                                             (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0});
-  });
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
-                                          unsigned long long flags) {
-  return cudaGraphInstantiate(executable, graph, flags);
-}
-
-cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
-                                             const cudaKernelNodeParams* launch) {
-  return api([&] {
-    std::deque<Node>& nodes = executable_at(executable).graph->nodes;
-    require(node_at(node).index < nodes.size() && type_of(node_at(node)) == cudaGraphNodeTypeKernel);
-    nodes[node_at(node).index].command = validated(launch_of(launch));
-  });
-}
-
-cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
-                                cudaGraphExecUpdateResultInfo* result) {
-  return api([&] {
-    Graph& old = *executable_at(executable).graph;
-    const auto differs = [&](auto part) {
-      return !std::ranges::equal(old.nodes, graph_at(graph).nodes, {}, part, part);
-    };
-    out(result) = {differs(&Node::dependencies) ? cudaGraphExecUpdateErrorTopologyChanged
-                   : differs(type_of)           ? cudaGraphExecUpdateErrorNodeTypeChanged
-                                                : cudaGraphExecUpdateSuccess,
-                   nullptr, nullptr};
-    require(result->result == cudaGraphExecUpdateSuccess, cudaErrorGraphExecUpdateFailure);
-    old.nodes = graph_at(graph).nodes;
-    old.user_objects = graph_at(graph).user_objects;
-  });
-}
-
-cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t /*stream*/) {
-  return api([&] { executable_at(executable); });
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return api([&] {
-    require_not_capturing(stream_at(stream));
-    const auto& [graph, frees_on_launch] = executable_at(executable);
-    const auto is_held = [](std::uint64_t address) { return gpu().held_by_graphs.contains(address); };
-    if (!frees_on_launch && std::ranges::any_of(graph->allocations(), is_held)) {
-      gpu().log.add_problem(
-          "a graph is launched again while it holds its memory, which fails; free that within the graph, or "
-          "use cudaGraphInstantiateFlagAutoFreeOnLaunch");
-      throw reported(Status::invalid_value);
-    }
-    submit(stream, GraphLaunch{graph});
-  });
-}
-
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  return api([&] { Handles<Executable>::destroy(executable); });
 }
 
 // Memory goes back as soon as it is freed, so none is only reserved.

@@ -12,10 +12,12 @@ class Handles {
  public:
   template <class Handle>
   static void create(Handle* handle, Object object) {
-    auto owned = std::make_unique<Object>(std::move(object));
+    auto owned = std::make_shared<Object>(std::move(object));
     out(handle) = reinterpret_cast<Handle>(owned.get());
-    all().emplace(*handle, std::move(owned));
+    share(std::move(owned));
   }
+
+  static void share(std::shared_ptr<Object> object) { all().emplace(object.get(), object); }
 
   static Object& at(const void* handle, cudaError_t error = cudaErrorInvalidResourceHandle) {
     const auto found = all().find(handle);
@@ -33,7 +35,7 @@ class Handles {
   }
 
   static auto& all() {
-    static auto* const objects = new std::map<const void*, std::unique_ptr<Object>>;
+    static auto* const objects = new std::map<const void*, std::shared_ptr<Object>>;
     return *objects;
   }
 };

@@ -14,7 +14,7 @@ int library_call(const ResultCodes& codes, const std::string& name, const std::f
     try {
       body();
     } catch (const Rejection& rejection) {
-      result = rejection.result;
+      result = rejection.result == Rejection::invalid_value ? codes.invalid_value : rejection.result;
       if (rejection.why.empty()) return;
       gpu().log.note_library_call();
       gpu().log.add(Finding{FindingId::api_error, Severity::error,

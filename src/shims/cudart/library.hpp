@@ -10,6 +10,8 @@ using Use = CallMemory::Use;
 
 // Makes the call in hand return this. With a reason, it is also an api-error.
 struct Rejection {
+  static constexpr int invalid_value = -1;  // stands for that code of any library
+
   int result;
   std::string why{};
   std::string fix{};

@@ -35,11 +35,15 @@ WARPFIT_EXPORT int nvrtcCompileProgram(void* program, int count, const char* con
             std::array{"-G", "--device-debug", "-lineinfo", "--generate-line-info", "-dopt=on", "--dopt=on"},
             [&](const char* own) { return option == own; }))
       continue;
+    // The linker is given PTX in the place of LTO IR.
+    if (option == "-dlto" || option == "--dlink-time-opt") option = "-rdc=true";
     if (const std::size_t real = option.find("sm_");
         real != std::string::npos &&
         (real == 0 || option.starts_with("-arch") || option.starts_with("--gpu-arch")))
       option.replace(real, 2, "compute");
-    options.push_back(std::move(option));
+    if (option == "--relocatable-device-code=true") option = "-rdc=true";
+    if (option != "-rdc=true" || std::ranges::count(options, option) == 0)
+      options.push_back(std::move(option));
   }
   std::vector<const char*> words(options.size());
   std::ranges::transform(options, words.begin(), [](const std::string& option) { return option.c_str(); });
@@ -72,6 +76,12 @@ WARPFIT_EXPORT int nvrtcGetCUBINSize(void* program, std::size_t* bytes) {
 }
 
 WARPFIT_EXPORT int nvrtcGetCUBIN(void* program, char* code) { return nvrtcGetPTX(program, code); }
+
+WARPFIT_EXPORT int nvrtcGetLTOIRSize(void* program, std::size_t* bytes) {
+  return nvrtcGetPTXSize(program, bytes);
+}
+
+WARPFIT_EXPORT int nvrtcGetLTOIR(void* program, char* code) { return nvrtcGetPTX(program, code); }
 
 WARPFIT_EXPORT int nvrtcGetProgramLogSize(void* program, std::size_t* bytes) {
   return pass_on(__func__, program, bytes);

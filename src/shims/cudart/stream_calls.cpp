@@ -155,49 +155,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return api([&] { wait_for(Handles<Event>::at(event), stream_at(stream), flags == cudaEventWaitExternal); });
 }
 
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
-  return api([&] { begin_capture(stream_at(stream), static_cast<CaptureMode>(mode)); });
-}
-
 // Where only some files are built so, the legacy stream stands in, which cannot be captured.
 WARPFIT_EXPORT cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream, cudaStreamCaptureMode mode) {
   const cudaError_t error = api([] { is_null_stream_per_thread = true; });
   return error != cudaSuccess ? error : cudaStreamBeginCapture(stream, mode);
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return api([&] {
-    out(graph) = nullptr;
-    Handles<Graph>::create(graph, end_capture(stream_at(stream)));
-  });
-}
-
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                     unsigned long long* id, cudaGraph_t* graph,
-                                     const cudaGraphNode_t** dependencies,
-                                     const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
-  return api([&] {
-    require(stream_at(stream).kind != Stream::Kind::legacy ||
-                std::ranges::none_of(gpu().captures, &StreamCapture::has_blocking_stream),
-            cudaErrorStreamCaptureImplicit);
-    const StreamCapture* const capture = stream_at(stream).capturing();
-    out(status) = capture == nullptr        ? cudaStreamCaptureStatusNone
-                  : capture->is_invalidated ? cudaStreamCaptureStatusInvalidated
-                                            : cudaStreamCaptureStatusActive;
-    if (capture == nullptr) return;
-    if (dependencies != nullptr) not_covered("the nodes of a capture that has not ended");
-    if (graph != nullptr) *graph = reinterpret_cast<cudaGraph_t>(capture->graph.get());
-    if (id != nullptr) *id = capture->id;
-  });
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return cudaStreamGetCaptureInfo(stream, status);
-}
-
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  return api([&] {
-    *mode = static_cast<cudaStreamCaptureMode>(
-        std::exchange(thread_capture_mode, static_cast<CaptureMode>(out(mode))));
-  });
 }

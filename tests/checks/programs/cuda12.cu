@@ -34,6 +34,18 @@ int main() {
   assert(cudaPointerGetAttributes(&described.attributes, p) == cudaSuccess && described.after == 7);
   assert(cudaStreamGetCaptureInfo(nullptr, &status) == cudaSuccess && status == cudaStreamCaptureStatusNone);
   assert(cudaRuntimeGetVersion(&version) == cudaSuccess && version == CUDART_VERSION);
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t node = nullptr;
+  cudaGraphNodeParams empty{cudaGraphNodeTypeEmpty};
+  size_t count = 0;
+  cudaStreamCreate(&stream);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph);
+  assert(cudaGraphAddNode(&node, graph, nullptr, 0, &empty) == cudaSuccess);
+  assert(cudaStreamUpdateCaptureDependencies(stream, &node, 1) == cudaSuccess);
+  cudaStreamGetCaptureInfo(stream, &status, nullptr, nullptr, nullptr, &count);
+  assert(count == 1 && cudaStreamEndCapture(stream, &graph) == cudaSuccess);
   set<<<1, 33>>>(p);
   cudaThreadSynchronize();
   assert(p[31] == 1);

@@ -2,6 +2,7 @@
 #include <cublas_v2.h>
 #include <cufft.h>
 #include <curand.h>
+#include <cusparse.h>
 
 #include <cmath>
 
@@ -122,8 +123,38 @@ void short_spectrum(bool fixed) {
   expect(&spectrum->x, 64.0F);
 }
 
+// The matrix has one row of 8 ones, which all lie in one column.
+void sparse_product(int end, int column, int x_floats) {
+  cusparseHandle_t h = nullptr;
+  cusparseSpMatDescr_t a = nullptr;
+  cusparseDnVecDescr_t x = nullptr, y = nullptr;
+  int* offsets = filled(2, end);
+  float *sum = unwritten<float>(1), *work = unwritten<float>(1024);
+  cudaMemset(offsets, 0, sizeof(int));
+  cusparseCreate(&h);
+  cusparseCreateCsr(&a, 1, 8, 8, offsets, filled(8, column), filled(8, 1.0F), CUSPARSE_INDEX_32I,
+                    CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F);
+  cusparseCreateDnVec(&x, 8, filled(x_floats, 2.0F), CUDA_R_32F);
+  cusparseCreateDnVec(&y, 1, sum, CUDA_R_32F);
+  // long_row finds out-of-bounds, wrong_column finds out-of-bounds, short_vector finds out-of-bounds
+  cusparseSpMV(h, {}, &one, a, x, &zero, y, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, work);
+  expect(sum, 16.0F);
+}
+
+void long_row(bool fixed) { sparse_product(fixed ? 8 : 9, 7, 8); }
+void wrong_column(bool fixed) { sparse_product(8, fixed ? 7 : 8, 8); }
+void short_vector(bool fixed) { sparse_product(8, 7, fixed ? 8 : 7); }
+
+void few_pivots(bool fixed) {
+  int *pivots = unwritten<int>(fixed ? 4 : 3), *info = unwritten<int>(1);
+  float** table = filled(1, filled(16, 1.0F));
+  cublasSgetrfBatched(new_handle(), 4, table, 4, pivots, info, 1);  // few_pivots finds out-of-bounds
+  expect(info, 2);
+}
+
 int main(int, char** words) {
   return run_case(words, {CASE(long_pitch), CASE(short_pitch), CASE(adds_unwritten), CASE(host_vector),
                           CASE(device_factor), CASE(other_half), CASE(other_stream), CASE(short_bias),
-                          CASE(count_in_bytes), CASE(odd_count), CASE(short_spectrum)});
+                          CASE(count_in_bytes), CASE(odd_count), CASE(short_spectrum), CASE(long_row),
+                          CASE(wrong_column), CASE(short_vector), CASE(few_pivots)});
 }

@@ -226,11 +226,59 @@ void flag_not_read(bool fixed) {
   std::printf("%d\n", x[0]);  // flag_not_read finds stream-race
 }
 
+__global__ void decide(cudaGraphConditionalHandle handle) { cudaGraphSetConditional(handle, 1); }
+
+// The graph fills `x` if its condition is set.
+void run_conditional(bool has_kernel, bool has_edge, unsigned flags) {
+  int* x = filled(32, 0);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t instance = nullptr;
+  cudaGraphConditionalHandle handle = 0;
+  cudaGraphNode_t first = nullptr, second = nullptr;
+  cudaStream_t stream = new_stream();
+  cudaGraphCreate(&graph, 0);
+  cudaGraphConditionalHandleCreate(&handle, graph, 1, flags);
+  void* arguments[] = {&handle};
+  const cudaKernelNodeParams launch{reinterpret_cast<void*>(decide), 1, 1, 0, arguments};
+  if (has_kernel) cudaGraphAddKernelNode(&first, graph, nullptr, 0, &launch);  // condition_without_edge also
+  cudaGraphNodeParams node{cudaGraphNodeTypeConditional};
+  node.conditional = {handle, cudaGraphCondTypeIf, 1};
+  // condition_without_edge finds stream-race, condition_never_set finds uninitialized-read
+  cudaGraphAddNode(&second, graph, &first, nullptr, has_edge ? 1 : 0, &node);
+  cudaStreamBeginCaptureToGraph(stream, node.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                cudaStreamCaptureModeGlobal);
+  fill<<<1, 32, 0, stream>>>(x, 5);
+  cudaStreamEndCapture(stream, nullptr);
+  cudaGraphInstantiate(&instance, graph);
+  cudaGraphLaunch(instance, stream);
+  expect(x, 5);
+}
+
+void condition_without_edge(bool fixed) { run_conditional(true, fixed, 0); }
+void condition_never_set(bool fixed) {
+  run_conditional(false, false, fixed ? cudaGraphCondAssignDefault : 0);
+}
+
 int main(int, char** words) {
-  return run_case(
-      words, {CASE(no_event), CASE(event_too_early), CASE(non_blocking), CASE(staged_copy),
-              CASE(other_thread), CASE(interleaved), CASE(atomics), CASE(early_read), CASE(source_reused),
-              CASE(managed_counter), CASE(written_to_a_file), CASE(freed_too_soon), CASE(not_yet_allocated),
-              CASE(graph_without_edge), CASE(dependent_launch), CASE(behind_a_host_function),
-              CASE(in_a_host_function), CASE(told_by_a_host_function), CASE(flag_not_read)});
+  return run_case(words, {CASE(no_event),
+                          CASE(event_too_early),
+                          CASE(non_blocking),
+                          CASE(staged_copy),
+                          CASE(other_thread),
+                          CASE(interleaved),
+                          CASE(atomics),
+                          CASE(early_read),
+                          CASE(source_reused),
+                          CASE(managed_counter),
+                          CASE(written_to_a_file),
+                          CASE(freed_too_soon),
+                          CASE(not_yet_allocated),
+                          CASE(graph_without_edge),
+                          CASE(dependent_launch),
+                          CASE(behind_a_host_function),
+                          CASE(in_a_host_function),
+                          CASE(told_by_a_host_function),
+                          CASE(flag_not_read),
+                          CASE(condition_without_edge),
+                          CASE(condition_never_set)});
 }

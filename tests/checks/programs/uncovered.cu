@@ -1,6 +1,7 @@
 #include "twins.cuh"
 
 extern "C" int cufftXtExecDescriptor(int plan, void* in, void* out, int direction);
+extern "C" int cusparseCreateBlockedEll(void**matrix), cusparseSpMatSetValues(void*matrix, void*values);
 
 __global__ void query(unsigned* data) {
   asm volatile("txq.width.b32 %0, [%1];" : "=r"(data[threadIdx.x]) : "l"(data));
@@ -45,6 +46,11 @@ void goes_on(bool fixed) {
   scatter<<<1, 32>>>(filled(32, 0U), copied);
 }
 
+void unknown_descriptor(bool) {
+  void* matrix = nullptr;
+  if (cusparseCreateBlockedEll(&matrix) != 0 || cusparseSpMatSetValues(matrix, nullptr) != 0) std::abort();
+}
+
 void at_exit(bool) {
   std::atexit([] { late<<<1, 3>>>(unwritten<int>(2)); });
   for (int run = 0; run < 3; ++run) count<<<1, 1>>>(nullptr, 1);
@@ -56,6 +62,7 @@ void crash(bool) {
 }
 
 int main(int, char** words) {
-  return run_case(words, {CASE(instruction), CASE(library), CASE(call), CASE(long_loop), CASE(no_launch),
-                          CASE(crash), CASE(at_exit), CASE(goes_on), CASE(large_frame)});
+  return run_case(
+      words, {CASE(instruction), CASE(library), CASE(call), CASE(long_loop), CASE(no_launch), CASE(crash),
+              CASE(at_exit), CASE(goes_on), CASE(large_frame), CASE(unknown_descriptor)});
 }
