@@ -77,10 +77,11 @@ bool Reservations::overlaps_mapping(std::uint64_t address, std::uint64_t bytes) 
 std::ranges::subrange<Reservations::Mappings::iterator> Reservations::whole_mappings(std::uint64_t address,
                                                                                      std::uint64_t bytes) {
   const std::ranges::subrange found(mappings_.lower_bound(address), mappings_.lower_bound(address + bytes));
-  std::uint64_t end = address;
-  for (const auto& [start, mapping] : found) end += start == end ? mapping.memory->bytes : 0;
-  if (bytes == 0 || end != address + bytes)
-    throw Failure{Status::invalid_value, "the range is not made of whole mappings",
+  const auto cuts = [&](std::uint64_t edge) {
+    return mapping_at(edge) != nullptr && !mappings_.contains(edge);
+  };
+  if (bytes == 0 || cuts(address) || cuts(address + bytes))
+    throw Failure{Status::invalid_value, "the range holds only a part of a mapping",
                   "pass the address and the size of one cuMemMap, or of several neighbouring ones"};
   return found;
 }
@@ -110,9 +111,13 @@ void Reservations::map(std::uint64_t address, std::uint64_t bytes, std::shared_p
 }
 
 void Reservations::unmap(std::uint64_t address, std::uint64_t bytes) {
-  for (const Context& context : gpu().contexts) wait_on_host(context.all_work);
+  // Unlike cudaFree, this does not wait on a GPU. Commands need only have run, so that their accesses are
+  // known.
+  for (const Context& context : gpu().contexts) gpu().queue.wait_for(checks::VectorClock(context.all_work));
   const exec::Allocation& allocation = reservation_of(address, bytes);
   const auto gone = whole_mappings(address, bytes);
+  gpu().races.check_unmap({checks::Actor::Kind::unmap, {.known = gpu().races.settled()}, call_site()},
+                          allocation, address, bytes);
   for (const auto& [start, mapping] : gone) {
     PhysicalMemory& memory = *mapping.memory;
     const std::uint64_t offset = start - allocation.address;
@@ -126,13 +131,31 @@ void Reservations::unmap(std::uint64_t address, std::uint64_t bytes) {
 }
 
 void Reservations::protect(std::uint64_t address, std::uint64_t bytes, int device, Protection protection) {
-  for (auto& [start, mapping] : whole_mappings(address, bytes)) mapping.protections[device] = protection;
+  const auto mappings = whole_mappings(address, bytes);
+  std::uint64_t mapped = 0;
+  for (const auto& [start, mapping] : mappings) mapped += mapping.memory->bytes;
+  if (mapped != bytes)
+    throw Failure{Status::invalid_value, "no memory is mapped into a part of the range",
+                  "call cuMemMap for all of it first"};
+  for (auto& [start, mapping] : mappings) mapping.protections[device] = protection;
 }
 
 Protection Reservations::protection_at(std::uint64_t address, int device) {
   Mapping* const mapping = mapping_at(address);
   require(mapping != nullptr);
   return mapping->protections[device];
+}
+
+bool Reservations::is_accessible(std::uint64_t address, std::uint64_t bytes) {
+  for (std::uint64_t place = address - address % mapping_granularity; place < address + bytes;
+       place += mapping_granularity) {
+    const Mapping* const mapping = mapping_at(place);
+    if (mapping == nullptr || std::ranges::all_of(mapping->protections, [](const auto& entry) {
+          return entry.second == Protection::none;
+        }))
+      return false;
+  }
+  return true;
 }
 
 void Reservations::check(const checks::Actor& actor, const checks::Accesses& accesses, int device) {

@@ -33,6 +33,8 @@ class Reservations {
   void unmap(std::uint64_t address, std::uint64_t bytes);
   void protect(std::uint64_t address, std::uint64_t bytes, int device, Protection protection);
   Protection protection_at(std::uint64_t address, int device);
+  // Whether all of it is mapped, and open to some device.
+  bool is_accessible(std::uint64_t address, std::uint64_t bytes);
 
   void check(const checks::Actor& actor, const checks::Accesses& accesses, int device);
 

@@ -67,6 +67,9 @@ Side locate(const Box& box, const Extent& extent, bool must_be_known, Moment mom
                                 static_cast<std::int64_t>(side.offset(0, 0)), side.allocation->bytes),
                     "give both this call and the allocation their size in bytes");
   }
+  if (side.allocation->is_reserved && !gpu().reservations.is_accessible(address, extent.width))
+    refuse_transfer("this call uses a reserved range where no memory is mapped, or none may be accessed",
+                    "call cuMemMap and cuMemSetAccess for all of it first");
   return side;
 }
 

@@ -90,6 +90,15 @@ TEST(Check, AnswersLibraryCallsAsAnH100Did) {
   expect_answers("library", "-lcublas");
 }
 
+TEST(Check, SolvesAsAnH100Did) {
+  if (!toolkit_has("cusparse.h")) GTEST_SKIP() << "the toolkit has no libraries";
+  expect_answers("solver", "-w");
+}
+
+TEST(Check, MapsMemoryAsAnH100Did) { expect_answers("mapping", "-lcuda"); }
+
+TEST(Check, RunsConditionalNodesAsAnH100Did) { expect_answers("graph", "-w"); }
+
 TEST(Check, NamesTheFirstFailingSize) {
   const json report = warpfit_json({"check", kernels, "--launch", scale_line, "--let", "n=64,128,90,0"}, 1);
   EXPECT_EQ(report.at("first_failing"), "n=90");
@@ -242,6 +251,21 @@ TEST(Check, GoesOnAfterWhatItSkipsAndDoubtsWhatDependsOnIt) {
   EXPECT_THAT(findings_of("fixed", 3), testing::ElementsAre("race warning"));
   EXPECT_THAT(findings_of("faulty", 1),
               testing::ElementsAre("race warning", "out-of-bounds error", "race error"));
+}
+
+TEST(Check, SkipsACallOnADescriptorThatASkippedCallWouldHaveMade) {
+  const json report =
+      warpfit_json({"check", test_program("uncovered.cu"), "--", "unknown_descriptor", "fixed"}, 3);
+  EXPECT_EQ(report.at("program").at("exit_code"), 0);
+  EXPECT_EQ(report.at("findings"), json::array());
+  EXPECT_THAT(report.at("problems").dump(), HasSubstr("cusparseSpMatSetValues on a descriptor"));
+}
+
+TEST(Check, KnowsTheBoundsOfWhatNppAllocates) {
+  const std::string program = test_program("uncovered.cu");
+  EXPECT_EQ(warpfit({"check", program, "--", "image", "fixed"}).exit_code, 0);
+  const json report = warpfit_json({"check", program, "--", "image", "faulty"}, 1);
+  EXPECT_EQ(report.at("launches").at(0).at("findings").at(0).at("id"), "out-of-bounds");
 }
 
 TEST(Check, ASkippedKernelMayWriteThroughAnyPointerInALargeVariable) {

@@ -104,7 +104,9 @@ TEST(Documented, TheDriverApiRunsWhatNvrtcCompiles) {
 TEST(Documented, WhatNvJitLinkLinksRunsOnADriverThatTheProgramOpens) {
   if (!toolkit_has("nvJitLink.h")) GTEST_SKIP() << "the toolkit has no nvJitLink";
   const auto findings = [](const char* threads, int exit_code) {
-    const json report = warpfit_json({"check", "tests/checks/programs/linked.cu", "--", threads}, exit_code);
+    const std::string device_runtime = toolkit().bin.parent_path() / "lib64/libcudadevrt.a";
+    const json report =
+        warpfit_json({"check", "tests/checks/programs/linked.cu", "--", threads, device_runtime}, exit_code);
     return report.at("launches").at(0).at("findings");
   };
   EXPECT_EQ(findings("32", 0), json::array());

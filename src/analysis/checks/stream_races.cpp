@@ -24,7 +24,7 @@ const char* verb_for(Touch touch) {
 }
 
 std::string missing_call(const Actor& later, const Actor& earlier) {
-  if (later.kind == ActorKind::host)
+  if (later.step.timeline == 0)
     return "call cudaStreamSynchronize on that command's stream, or cudaDeviceSynchronize, before this line";
   if (later.step.timeline == earlier.step.timeline)
     return "call cudaGridDependencySynchronize() before the kernel first touches that memory";
@@ -42,8 +42,8 @@ std::string missing_call(const Actor& later, const Actor& earlier) {
 }  // namespace
 
 std::string title_of(const Actor& actor) {
-  constexpr std::array titles{"the kernel",    "a copy", "a copy",  "a fill",
-                              "an allocation", "a free", "the host"};
+  constexpr std::array titles{"the kernel",    "a copy", "a copy",     "a fill",
+                              "an allocation", "a free", "cuMemUnmap", "the host"};
   if (actor.kind == ActorKind::library) return actor.name;
   return actor.kind == ActorKind::kernel ? fmt::format("the kernel `{}`", actor.name)
                                          : titles[static_cast<int>(actor.kind)];
@@ -65,7 +65,8 @@ class StreamRaces::Reporter {
     const std::string what =
         later.kind == ActorKind::free
             ? "this call frees " + buffer
-            : fmt::format("{} {} {}", title_of(later), verb_for(touch),
+            : fmt::format("{} {} {}", title_of(later),
+                          later.kind == ActorKind::unmap ? "takes away" : verb_for(touch),
                           name_ ? name_(allocation, offset) : fmt::format("byte {} of {}", offset, buffer));
     // cudaMemcpy returns once pageable memory is staged, and the rest is over in a moment.
     Finding finding{FindingId::stream_race,
@@ -170,6 +171,20 @@ void StreamRaces::check_free(const Actor& actor, const exec::Allocation& allocat
   if (history.allocation) check(*history.allocation, Touch::write);
   for (const auto& [page, entries] : history.pages) {
     for (const Entry& entry : entries) check(*entry.actor, entry.touch);
+  }
+}
+
+void StreamRaces::check_unmap(const Actor& actor, const exec::Allocation& allocation, std::uint64_t address,
+                              std::uint64_t bytes) {
+  auto& pages = buffers_[allocation.serial].pages;
+  Reporter reporter(*this, actor);
+  for (std::uint64_t page = address / page_bytes; page < (address + bytes) / page_bytes; ++page) {
+    for (const Entry& entry : entries_of(allocation, page)) {
+      if (!entry.bytes.is_empty() && !entry.actor->step.is_before(actor.step.known))
+        reporter.tell(*entry.actor, entry.touch, allocation,
+                      page * page_bytes + *entry.bytes.first_shared_with(entry.bytes), Touch::write);
+    }
+    pages.erase(page);
   }
 }
 

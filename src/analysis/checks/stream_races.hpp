@@ -23,7 +23,7 @@ struct Step {
 
 // Whoever touches memory: a command, or the host.
 struct Actor {
-  enum class Kind : std::uint8_t { kernel, copy, staged_copy, fill, allocation, free, host, library };
+  enum class Kind : std::uint8_t { kernel, copy, staged_copy, fill, allocation, free, unmap, host, library };
 
   Kind kind;
   Step step;
@@ -53,6 +53,8 @@ class StreamRaces {
   // These two are for stream-ordered memory.
   void add_allocation(const Actor& actor, const exec::Allocation& allocation);
   void check_free(const Actor& actor, const exec::Allocation& allocation);
+  void check_unmap(const Actor& actor, const exec::Allocation& allocation, std::uint64_t address,
+                   std::uint64_t bytes);
   void forget(const exec::Allocation& allocation) { buffers_.erase(allocation.serial); }
 
   // True for a race. `site` is asked only then, since it is slow.

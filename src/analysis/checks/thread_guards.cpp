@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "exec/observer.hpp"
+
 namespace warpfit::checks {
 
 // Null where several instructions can have given the register its value.

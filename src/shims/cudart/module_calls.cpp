@@ -141,7 +141,11 @@ CUresult cuLinkAddData(CUlinkState state, CUjitInputType /*type*/, void* data, s
 
 CUresult cuLinkAddFile(CUlinkState state, CUjitInputType /*type*/, const char* file, unsigned /*count*/,
                        CUjit_option* /*options*/, void** /*values*/) {
-  return as_driver(foreign_call([&] { Handles<Link>::at(state).ptx += ptx_in_file(file) + '\n'; }));
+  return as_driver(foreign_call([&] {
+    Link& link = Handles<Link>::at(state);
+    // The executor has a device runtime of its own.
+    if (fs::path(&out(file)).filename() != "libcudadevrt.a") link.ptx += ptx_in_file(file) + '\n';
+  }));
 }
 
 CUresult cuLinkComplete(CUlinkState state, void** cubin, size_t* bytes) {

@@ -1,4 +1,5 @@
 // Links two texts with nvJitLink, and launches so many threads through a driver that it opens itself.
+// The second argument is the path of libcudadevrt.a.
 #include <cuda.h>
 #include <dlfcn.h>
 #include <nvJitLink.h>
@@ -20,7 +21,7 @@ void add_text(nvJitLinkHandle link, const char* text, const char* name) {
   assert(nvJitLinkAddData(link, NVJITLINK_INPUT_LTOIR, code.data(), bytes, name) == NVJITLINK_SUCCESS);
 }
 
-std::vector<char> linked_code() {
+std::vector<char> linked_code(const char* device_runtime) {
   nvJitLinkHandle link = nullptr;
   const char* options[] = {"-lto", "-arch=sm_90"};
   size_t bytes = 0;
@@ -30,6 +31,7 @@ std::vector<char> linked_code() {
       "__device__ void put(int*, int); extern \"C\" __global__ void run(int* p) { put(p, threadIdx.x); }",
       "run.cu");
   add_text(link, "__device__ void put(int* p, int i) {\n  p[i] = 3 * i;\n}", "put.cu");
+  assert(nvJitLinkAddFile(link, NVJITLINK_INPUT_LIBRARY, device_runtime) == NVJITLINK_SUCCESS);
   assert(nvJitLinkComplete(link) == NVJITLINK_SUCCESS);
   nvJitLinkGetLinkedCubinSize(link, &bytes);
   std::vector<char> code(bytes);
@@ -49,7 +51,7 @@ int main(int, char** words) {
   CUfunction kernel = nullptr;
   void* arguments[] = {&out};
   cudaMalloc(&out, 32 * sizeof(int));
-  assert(OPENED(cuModuleLoadData)(&module, linked_code().data()) == CUDA_SUCCESS);
+  assert(OPENED(cuModuleLoadData)(&module, linked_code(words[2]).data()) == CUDA_SUCCESS);
   OPENED(cuModuleGetFunction)(&kernel, module, "run");
   OPENED(cuLaunchKernel)(kernel, 1, 1, 1, std::atoi(words[1]), 1, 1, 0, nullptr, arguments, nullptr);
   cudaMemcpy(&last, out + 31, sizeof last, cudaMemcpyDefault);

@@ -72,6 +72,7 @@ void unmapped(bool fixed) {
   const CUdeviceptr range = reserved(1);
   map(range);
   fill_at(ints_at(range));
+  cudaDeviceSynchronize();
   if (!fixed) cuMemUnmap(range, page);
   cudaMemset(ints_at(range), 0, 128);  // unmapped finds out-of-bounds
 }
@@ -83,11 +84,22 @@ void fresh_memory(bool fixed) {
   int* out = unwritten<int>(64);
   map(range, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, memory);
   cudaMemset(ints_at(range), 1, page);
+  cudaDeviceSynchronize();
   cuMemUnmap(range, page);
   map(range);
   map(range + page, CU_MEM_ACCESS_FLAGS_PROT_READ, memory);
   scatter<<<1, 32>>>(out, ints_at(fixed ? range + page : range));
   expect(out + 63, 7);
+}
+
+// cuMemUnmap does not wait, as cudaFree does. Work on another mapping may go on.
+void unmapped_early(bool fixed) {
+  const CUdeviceptr range = reserved(2);
+  map(range);
+  map(range + page);
+  fill<<<1, 32>>>(ints_at(range));
+  cuMemUnmap(fixed ? range + page : range, page);  // unmapped_early finds stream-race
+  cudaDeviceSynchronize();
 }
 
 void mapped_again(bool fixed) {
@@ -104,6 +116,7 @@ void odd_size(bool fixed) {
 }
 
 int main(int, char** words) {
-  return run_case(words, {CASE(past_the_range), CASE(not_yet_grown), CASE(no_access), CASE(read_only),
-                          CASE(unmapped), CASE(fresh_memory), CASE(mapped_again), CASE(odd_size)});
+  return run_case(
+      words, {CASE(past_the_range), CASE(not_yet_grown), CASE(no_access), CASE(read_only), CASE(unmapped),
+              CASE(unmapped_early), CASE(fresh_memory), CASE(mapped_again), CASE(odd_size)});
 }

@@ -1,7 +1,12 @@
 #include "twins.cuh"
 
 extern "C" int cufftXtExecDescriptor(int plan, void* in, void* out, int direction);
-extern "C" int cusparseCreateBlockedEll(void**matrix), cusparseSpMatSetValues(void*matrix, void*values);
+extern "C" int cusparseCreateBlockedEll(void** matrix);
+extern "C" int cusparseSpMatSetValues(void* matrix, void* values);
+extern "C" const int* nppGetLibVersion();
+extern "C" int* nppiMalloc_32s_C3(int width, int height, int* step);
+extern "C" int* nppsMalloc_32s(size_t length);
+extern "C" void nppiFree(void* image);
 
 __global__ void query(unsigned* data) {
   asm volatile("txq.width.b32 %0, [%1];" : "=r"(data[threadIdx.x]) : "l"(data));
@@ -51,6 +56,16 @@ void unknown_descriptor(bool) {
   if (cusparseCreateBlockedEll(&matrix) != 0 || cusparseSpMatSetValues(matrix, nullptr) != 0) std::abort();
 }
 
+// A row of 50 pixels takes 600 bytes, and is padded to 1024.
+void image(bool fixed) {
+  int step = 0;
+  int* pixels = nppiMalloc_32s_C3(50, 2, &step);
+  if (*nppGetLibVersion() < 12 || step != 1024) std::abort();
+  late<<<1, fixed ? 512 : 513>>>(pixels);
+  late<<<1, 40>>>(nppsMalloc_32s(40));
+  nppiFree(pixels);
+}
+
 void at_exit(bool) {
   std::atexit([] { late<<<1, 3>>>(unwritten<int>(2)); });
   for (int run = 0; run < 3; ++run) count<<<1, 1>>>(nullptr, 1);
@@ -64,5 +79,5 @@ void crash(bool) {
 int main(int, char** words) {
   return run_case(
       words, {CASE(instruction), CASE(library), CASE(call), CASE(long_loop), CASE(no_launch), CASE(crash),
-              CASE(at_exit), CASE(goes_on), CASE(large_frame), CASE(unknown_descriptor)});
+              CASE(at_exit), CASE(goes_on), CASE(large_frame), CASE(unknown_descriptor), CASE(image)});
 }
