@@ -1,6 +1,6 @@
 // Every number that can be tuned. Any legal value gives right results. Those that shape rounding or a
-// schedule are the same on every GPU. Those of sort, top_k, argmax and small SMs are estimates, and
-// the others were found on an H100.
+// schedule are the same on every GPU. Those of argmax and small SMs, and a few of sort and top_k, are
+// estimates. The others were found on an H100.
 #pragma once
 
 namespace warpfit {
@@ -51,7 +51,7 @@ inline constexpr int binning_threads = 512;
 inline constexpr int top_k_binning_threads = 256;
 inline constexpr int longest_tiny_array = 8;
 // An item is four bytes.
-using network = block<256, 32, 3>;
+using network = block<256, 32, 2>;
 // Up to this many keys with no values, whole pieces would leave SMs idle, so they are halved.
 inline constexpr int most_elements_in_half_pieces = 1 << 21;
 inline constexpr int look_back_window = 4;
@@ -75,7 +75,7 @@ constexpr bool has_large_sms(int capability) {
 struct large_sms {
   using select = block<256, 7, 6>;
   // An item is four bytes of keys and values.
-  using radix_sort = block<256, 32, 3>;
+  using radix_sort = block<256, 32, 2>;
 };
 
 // The tiles are scaled so that several fit 64 KiB.
