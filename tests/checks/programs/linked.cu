@@ -18,6 +18,7 @@ void add_text(nvJitLinkHandle link, const char* text, const char* name) {
   nvrtcGetLTOIRSize(program, &bytes);
   std::vector<char> code(bytes);
   nvrtcGetLTOIR(program, code.data());
+  nvrtcDestroyProgram(&program);
   assert(nvJitLinkAddData(link, NVJITLINK_INPUT_LTOIR, code.data(), bytes, name) == NVJITLINK_SUCCESS);
 }
 
