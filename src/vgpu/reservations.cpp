@@ -175,15 +175,13 @@ void Reservations::check(const checks::Actor& actor, const checks::Accesses& acc
     const std::string why = mapping == nullptr ? "where no memory is mapped"
                                                : fmt::format("which device {} may not {}", device,
                                                              is_write(access.touch) ? "write" : "read");
-    gpu().log.add(Finding{
-        FindingId::out_of_bounds, Severity::error,
-        fmt::format("{} {} byte {} of a reserved range, {}", checks::title_of(actor),
-                    is_write(access.touch) ? "writes" : "reads",
-                    address - access.allocation->address + *access.bytes.first_shared_with(access.bytes),
-                    why),
-        mapping == nullptr ? "check the index, or map memory there with cuMemMap"
-                           : "allow it with cuMemSetAccess, after cuMemMap",
-        actor.site});
+    gpu().log.add(Finding{FindingId::out_of_bounds, Severity::error,
+                          fmt::format("{} {} byte {} of a reserved range, {}", checks::title_of(actor),
+                                      is_write(access.touch) ? "writes" : "reads",
+                                      address - access.allocation->address + access.bytes.first(), why),
+                          mapping == nullptr ? "check the index, or map memory there with cuMemMap"
+                                             : "allow it with cuMemSetAccess, after cuMemMap",
+                          actor.site});
     return;
   }
 }

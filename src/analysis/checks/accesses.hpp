@@ -26,6 +26,8 @@ class PageBytes {
   explicit PageBytes(const Bits& bits);
 
   bool is_empty() const { return first_ == end_; }
+  // The lowest byte. It must not be empty.
+  std::uint32_t first() const { return first_; }
   // The lowest byte of both.
   std::optional<std::uint32_t> first_shared_with(const PageBytes& other) const;
   void add(const PageBytes& other);

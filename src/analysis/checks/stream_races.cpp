@@ -24,7 +24,7 @@ const char* verb_for(Touch touch) {
 }
 
 std::string missing_call(const Actor& later, const Actor& earlier) {
-  if (later.step.timeline == 0)
+  if (later.step.is_on_host())
     return "call cudaStreamSynchronize on that command's stream, or cudaDeviceSynchronize, before this line";
   if (later.step.timeline == earlier.step.timeline)
     return "call cudaGridDependencySynchronize() before the kernel first touches that memory";
@@ -121,8 +121,8 @@ void StreamRaces::add(const Actor& actor, const Accesses& accesses, const Namer&
     History& history = buffers_[access.allocation->serial];
     const std::uint64_t start = access.page * page_bytes;
     if (history.allocation && !history.allocation->step.is_before(known))
-      reporter.tell(*history.allocation, Touch::write, *access.allocation,
-                    start + *access.bytes.first_shared_with(access.bytes), access.touch);
+      reporter.tell(*history.allocation, Touch::write, *access.allocation, start + access.bytes.first(),
+                    access.touch);
     std::vector<Entry>& entries = history.pages[access.page];
     for (Entry& entry : entries) {
       const std::optional<std::uint32_t> byte = entry.bytes.first_shared_with(access.bytes);
@@ -179,12 +179,13 @@ void StreamRaces::check_unmap(const Actor& actor, const exec::Allocation& alloca
   auto& pages = buffers_[allocation.serial].pages;
   Reporter reporter(*this, actor);
   for (std::uint64_t page = address / page_bytes; page < (address + bytes) / page_bytes; ++page) {
-    for (const Entry& entry : entries_of(allocation, page)) {
+    const auto gone = pages.extract(page);
+    if (gone.empty()) continue;
+    for (const Entry& entry : gone.mapped()) {
       if (!entry.bytes.is_empty() && !entry.actor->step.is_before(actor.step.known))
-        reporter.tell(*entry.actor, entry.touch, allocation,
-                      page * page_bytes + *entry.bytes.first_shared_with(entry.bytes), Touch::write);
+        reporter.tell(*entry.actor, entry.touch, allocation, page * page_bytes + entry.bytes.first(),
+                      Touch::write);
     }
-    pages.erase(page);
   }
 }
 

@@ -12,6 +12,7 @@ namespace warpfit::checks {
 // A command's place in the order of all commands. A timeline is a stream, or a branch of a graph in one.
 struct Step {
   bool is_before(const VectorClock& clock) const { return clock.at(timeline) >= time; }
+  bool is_on_host() const { return timeline == 0; }
 
   std::uint64_t timeline = 0;
   std::uint32_t time = 0;
@@ -53,6 +54,7 @@ class StreamRaces {
   // These two are for stream-ordered memory.
   void add_allocation(const Actor& actor, const exec::Allocation& allocation);
   void check_free(const Actor& actor, const exec::Allocation& allocation);
+  // Also forgets what touched the range.
   void check_unmap(const Actor& actor, const exec::Allocation& allocation, std::uint64_t address,
                    std::uint64_t bytes);
   void forget(const exec::Allocation& allocation) { buffers_.erase(allocation.serial); }
